@@ -1,0 +1,22 @@
+"""The one exception that biasvar raises on purpose, and help in wording it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_MOST_LISTED = 20
+
+
+class InputError(ValueError):
+    """The data, a model or an option cannot be used. The message names the cause and a remedy."""
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """Build the error for a misspelt name, with the nearest known one or else the choices."""
+    choices = list(known)
+    by_folded = {choice.casefold(): choice for choice in choices}
+    if close := get_close_matches(name.casefold(), by_folded, n=1):
+        hint = f'Did you mean "{by_folded[close[0]]}"?'
+    else:
+        more = ", ..." if len(choices) > _MOST_LISTED else "."
+        hint = f"Choose from: {', '.join(choices[:_MOST_LISTED])}{more}"
+    return InputError(f'There is no {kind} "{name}". {hint}')

@@ -1,0 +1,1 @@
+"""Thin scikit-learn estimators and bases: they validate, call numerics and hold the fit."""

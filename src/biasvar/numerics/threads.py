@@ -1,0 +1,55 @@
+"""Run kernels that release the GIL side by side.
+
+BLAS's thread limit is also ours, so one `threadpool_limits(1)` quiets a whole refit.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+import scipy.linalg  # noqa: F401 (its BLAS must be loaded before the controller looks)
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(os.cpu_count(), "biasvar")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
+
+
+def thread_count() -> int:
+    counts = (int(library.num_threads) for library in _blas().lib_controllers)
+    return min(counts, default=os.cpu_count() or 1)
+
+
+def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Return the results in order. Cut work by its size, not by the threads, to round alike."""
+    threads = min(len(items), thread_count()) if len(items) > 1 else 1
+    if threads == 1:
+        return [function(item) for item in items]
+    results: dict[int, Result] = {}
+    waiting = enumerate(items)
+
+    def work() -> None:
+        for index, item in waiting:
+            results[index] = function(item)
+
+    with _blas().limit(limits=1):
+        others = [_pool().submit(work) for _ in range(threads - 1)]
+        work()
+        for other in others:
+            other.result()
+    return [results[index] for index in range(len(items))]

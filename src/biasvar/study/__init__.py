@@ -1,0 +1,1 @@
+"""Splits, refits, losses and what is computed from them. Studies return frozen results."""

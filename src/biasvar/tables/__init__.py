@@ -1,0 +1,1 @@
+"""Users' files as typed frames. Nothing here knows a model."""
