@@ -1,0 +1,60 @@
+"""`biasvar diagnose`: the split of one model's error on one file."""
+
+from pathlib import Path
+from typing import Annotated
+
+from biasvar.cli.shared import options
+
+
+def diagnose(
+    file: options.File,
+    *,
+    target: options.Target,
+    features: options.Features = None,
+    model: options.Model = None,
+    loss: options.Loss = None,
+    time: options.Time = None,
+    gap: options.Gap = 0,
+    groups: options.Groups = None,
+    deployed: Annotated[
+        Path | None, options.option("FILE", "Rows met in use, with or without the target.")
+    ] = None,
+    noise: options.Noise = None,
+    running: options.Running,
+    output: options.Output,
+    reading: options.Reading,
+) -> None:
+    """Split a model's error into noise, bias², variance and shift.
+
+    \b
+    Examples:
+      biasvar diagnose houses.csv --target price
+      biasvar diagnose houses.csv --target price --features area,age --model poly:degree=3
+      biasvar diagnose visits.xlsx --target relapse --model forest --groups patient
+      biasvar diagnose sales.csv --target units --time date --json
+      biasvar diagnose train.csv --target price --deployed this_year.csv
+    """
+    from biasvar.cli.shared.dataset import load_dataset, load_new_rows
+
+    data = load_dataset(reading.open(file), target, features, time=time, groups=groups)
+    tables, notes, new_rows = [data.X.select(data.features)], data.notes, None
+    if deployed is not None:
+        _, X_new, y_new, more = load_new_rows(reading, deployed, data, with_target=True)
+        tables, notes, new_rows = [*tables, X_new], notes + more, (X_new, y_new)
+
+    # Only now, so that a slip in a file or a column's name is told without waiting for this.
+    import biasvar
+    from biasvar.cli.shared.specs import build_model
+
+    result = biasvar.diagnose(
+        build_model(model, tables, data.y, loss),
+        data.X,
+        data.y,
+        loss=loss,
+        gap=gap,
+        deployed=new_rows,
+        noise=noise,
+        **data.roles,
+        **running.keywords,
+    )
+    output.emit(result, notes)

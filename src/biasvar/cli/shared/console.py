@@ -1,0 +1,20 @@
+"""Messages on stderr. Whatever a file put in them is shown, never obeyed."""
+
+import os
+import re
+
+import typer
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_COLOURS = {"Error": "red", "Warning": "yellow", "Note": "cyan"}
+
+
+def say(message: str, label: str | None = None) -> None:
+    """Print a line, after "Error", "Warning" or "Note" (in colour only on a terminal)."""
+    text = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], message)
+    prefix = typer.style(f"{label}: ", fg=_COLOURS[label], bold=True) if label else ""
+    typer.echo(prefix + text, err=True, color=False if os.environ.get("NO_COLOR") else None)
+
+
+def show_warning(message: Warning | str, *where: object, **more: object) -> None:
+    say(str(message), "Warning")

@@ -1,0 +1,108 @@
+"""Options that several commands take, declared once. Importing this must stay cheap."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from biasvar.cli.shared.console import say
+
+if TYPE_CHECKING:
+    from biasvar.tables.table import Table
+
+SPEC_HELP = (
+    "NAME[:key=value,...]. NAME is linear, poly, spline, ridge, lasso, local, logistic, svm, tree, "
+    "knn, forest, boosting, or an import path such as lightgbm.LGBMRegressor."
+)
+
+
+def option(metavar: str, text: str, **more: Any) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=False, **more)
+
+
+File = Annotated[
+    Path,
+    typer.Argument(
+        metavar="FILE", help='A CSV or TSV file (gzipped too, or "-" for stdin), Excel or Parquet.'
+    ),
+]
+Target = Annotated[str, option("COL", "The column to predict.")]
+Features = Annotated[
+    str | None, option("A,B", "The columns to predict from. Default: all but IDs and constants.")
+]
+Model = Annotated[str | None, option("SPEC", f"{SPEC_HELP} Default: linear or logistic.")]
+Loss = Annotated[
+    str | None, option("NAME", "squared, brier, log or zero_one. Default: squared or brier.")
+]
+Time = Annotated[str | None, option("COL", "Order rows by this, and test only on later ones.")]
+Groups = Annotated[str | None, option("COL", "Keep rows that share this on one side of a split.")]
+Gap = Annotated[int, option("ROWS", "With --time, rows to skip between training and test.", min=0)]
+Noise = Annotated[float | None, option("LOSS", "The noise, if known, in the loss's units.", min=0)]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read every file of a command."""
+
+    missing: Annotated[
+        list[str] | None, option("CELL", "Another spelling of a missing cell. Can be repeated.")
+    ] = None
+    decimal: Annotated[str | None, option("MARK", '"." or ",", where 1,234 could be either.')] = (
+        None
+    )
+    date_order: Annotated[
+        str | None, option("ORDER", "dmy, mdy or ymd, where 02/01/2024 could be either.")
+    ] = None
+    text: Annotated[
+        list[str] | None, option("COL", "Read this column as categories. Can be repeated.")
+    ] = None
+    sheet: Annotated[str | None, option("NAME", "A workbook's sheet, by name or number.")] = None
+    header_row: Annotated[
+        int | None, option("ROW", "The row of column names, from 1; 0 for none.", min=0)
+    ] = None
+
+    def open(self, path: Path) -> "Table":
+        from biasvar.tables.conventions import Conventions
+        from biasvar.tables.read import open_table
+
+        missing = tuple(cell.strip() for cell in self.missing or ())
+        conventions = Conventions(missing, self.decimal, self.date_order)
+        return open_table(path, conventions, self.text or [], self.sheet, self.header_row)
+
+
+@dataclass(frozen=True)
+class Running:
+    """How to run a study."""
+
+    jobs: Annotated[int | None, option("N", "Workers. Default: all cores, for long work.")] = None
+    seed: Annotated[
+        int, option("N", "The same seed gives the same numbers. Default: 0.", min=0)
+    ] = 0
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        return {"n_jobs": self.jobs, "random_state": self.seed}
+
+
+@dataclass(frozen=True)
+class Output:
+    """Where a command's result goes."""
+
+    json: Annotated[bool, typer.Option("--json", help="Print only JSON on stdout.")] = False
+
+    def emit(self, result: Any, notes: Iterable[str] = ()) -> None:
+        """Print `notes` on stderr, and on stdout the result: as text, or its `to_dict()`."""
+        notes = list(notes)
+        for note in notes:
+            say(note, "Note")
+        if self.json:
+            content = result.to_dict()
+            content["notes"] = [*content.get("notes", ()), *notes]
+            typer.echo(json.dumps(content, indent=2, allow_nan=False))
+        else:
+            from biasvar.present.text import print_result
+
+            print_result(result)

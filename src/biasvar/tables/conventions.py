@@ -1,0 +1,45 @@
+"""How a file writes its cells, as far as the user has said or the file itself has shown."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from biasvar.errors import InputError
+
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+
+# These are missing in any column, whatever their letter case.
+NO_LABEL = ["na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "\\n", "?"]
+# These are missing among numbers and dates only: as labels they may mean something.
+NO_VALUE = [
+    *NO_LABEL,
+    *["none", "nil", "missing", "n.a", "#na", "nat", "-nan", "(null)", "(blank)"],
+    *["-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "...", "\N{HORIZONTAL ELLIPSIS}"],
+    *["#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv"],
+]
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What the user said: more spellings of missing, the decimal mark and the order of dates."""
+
+    missing: tuple[str, ...] = ()
+    decimal: str | None = None
+    date_order: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f'The decimal mark must be "." or ",", not "{self.decimal}".')
+        if self.date_order not in (None, *DATE_ORDERS):
+            raise InputError(f'The date order must be dmy, mdy or ymd, not "{self.date_order}".')
+
+
+class AmbiguousCell(Exception):
+    """A cell has two readings, and nothing in the file chooses between them."""
+
+    def __init__(self, cell: str, advice: str) -> None:
+        self.cell, self.advice = cell, advice
+
+
+def spelt_as(cells: pl.Series, spellings: list[str]) -> pl.Series:
+    return cells.str.to_lowercase().is_in(spellings)

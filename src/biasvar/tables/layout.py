@@ -1,0 +1,176 @@
+"""Find the table in a grid of text: its header, and the rows around it that are not data."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+
+import polars as pl
+
+from biasvar.errors import InputError
+from biasvar.tables.conventions import NO_VALUE
+from biasvar.tables.labels import tidy
+from biasvar.tables.numbers import UNITS
+from biasvar.tables.table import Table, quoted
+
+Row = tuple[str | None, ...]
+
+TOP_ROWS = 200
+_RUN_OF_DATA = 5
+_MOST_FOOTER_ROWS = 20
+_NUMBER = re.compile(r"[-+(−$€£₹¥ ]*[.,]?\d[\d.,:/'\s+TZ-]*(e[-+]?\d+)?[ %)€KMB]*", re.I)
+_UNIT = re.compile(rf"[(\[].*[)\]]|{UNITS}")
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|average|mean):?", re.I)
+
+
+def find_header(grid: pl.DataFrame, stated: int | None) -> int:
+    """Return the index of the header's row, or of the row before the data if there is none."""
+    if stated is not None:
+        if not 0 <= stated <= grid.height:
+            raise InputError(f"It has no row {stated} to be the header.")
+        return stated - 1
+    rows = grid.head(TOP_ROWS).rows()
+    filled = [at for at, row in enumerate(rows) if any(row)]
+    if not filled:
+        raise InputError("It is empty.")
+    body = [rows[at] for at in filled[len(filled) // 2 :]]
+    used = [i for i, cells in enumerate(zip(*body, strict=True)) if _is_used(cells)]
+    rows = [tuple(row[i] for i in used) for row in rows]
+    wide = [at for at in filled if 2 * _breadth(rows[at]) > len(used)] or filled
+    valued = {at: any(map(_is_value, rows[at])) for at in filled}
+    runs = ((at, filled[k : k + _RUN_OF_DATA]) for k, at in enumerate(filled) if at >= wide[0])
+    start = next((at for at, run in runs if all(valued[i] for i in run)), len(rows))
+    above = [at for at in wide if at < start]
+    if not above:
+        following = next((rows[at] for at in filled if at > start), None)
+        return start - 1 if following and _is_data(rows[start], following) else start
+    broadest = max(_breadth(rows[at]) for at in above)
+    header, *later = (at for at in above if _breadth(rows[at]) == broadest)
+    for at in later:  # details of the export may be as broad as the table; a gap follows them
+        if at - 1 not in filled and not valued[at] and not _recurs(rows[at], rows[at + 1 :]):
+            header = at
+    return header
+
+
+def make_table(grid: pl.DataFrame, header: int) -> Table:
+    """Name the columns of a grid of text, and keep its rows of data."""
+    titles = list(grid.row(header)) if header >= 0 else [None] * grid.width
+    start, notes = header + 1, []
+    while start < grid.height and header >= 0 and _is_subheader(grid.slice(start, TOP_ROWS).rows()):
+        start += 1
+        notes.append(f"Skipped row {start}: it holds units or more headings, not data.")
+    if notes and start < grid.height and _is_footnote(below := grid.row(start)):
+        titles[0], start = below[0], start + 1  # pandas puts the index's name on a row of its own
+    body, rows = grid.slice(start), pl.int_range(start + 1, grid.height + 1, eager=True)
+    if any(titles) and (again := body.to_series().eq_missing(titles[0])).any():
+        same = (pl.nth(i).eq_missing(title) for i, title in enumerate(titles))
+        again = body.select(pl.all_horizontal(same)).to_series() & (grid.width > 1)
+        body, rows = body.filter(~again), rows.filter(~again)
+    return finish_table(body, titles, rows, notes)
+
+
+def finish_table(
+    body: pl.DataFrame, titles: list[str | None], rows: pl.Series, notes: list[str]
+) -> Table:
+    """Drop empty rows, footers and empty nameless columns, and give each column its own name."""
+    if all(column.has_nulls() for column in body.get_columns()[1:]):
+        first = pl.nth(0).cast(pl.String).str.strip_chars().fill_null("") == ""
+        others = (pl.nth(i).is_null() for i in range(1, body.width))
+        filled = ~body.select(pl.all_horizontal(first, *others)).to_series()
+        body, rows = body.filter(filled), rows.filter(filled)
+    end = body.height
+    while end > max(1, body.height - _MOST_FOOTER_ROWS) and (label := _footer(body, end - 1)):
+        end -= 1
+        notes = [*notes, f"Skipped row {rows[end]:,} ({quoted(label)}): it is not a row of data."]
+    if not end:
+        raise InputError("It has no rows of data.")
+    columns = body.head(end).get_columns()
+    names = name_columns(titles, notes)
+    kept = zip(names, titles, columns, strict=True)
+    cells = pl.DataFrame({name: cells for name, title, cells in kept if title or cells.count()})
+    return Table(cells, rows.head(end), notes)
+
+
+def name_columns(titles: list[str | None], notes: list[str]) -> list[str]:
+    tidied = tidy(pl.Series(titles, dtype=pl.String))
+    if not tidied.count():
+        notes.append("Found no header, so the columns are named column_1, column_2 and so on.")
+    wanted = [title or f"column_{i}" for i, title in enumerate(tidied, 1)]
+    counts, taken, names = Counter(wanted), set(wanted), []
+    serial: Counter[str] = Counter()
+    for title in wanted:
+        name = title
+        while counts[title] > 1 and name in taken:
+            serial[title] += 1
+            name = f"{title}_{serial[title]}"
+        taken.add(name)
+        names.append(name)
+    notes += [
+        f"{counts[title]} columns are called {quoted(title)}; they are numbered from {title}_1."
+        for title in serial
+    ]
+    return names
+
+
+def _is_used(cells: Row) -> bool:
+    return 4 * sum(map(bool, cells)) >= len(cells)
+
+
+def _is_number(cell: str | None) -> bool:
+    return cell is not None and len(cell) < 50 and _NUMBER.fullmatch(cell) is not None
+
+
+def _is_value(cell: str | None) -> bool:
+    return _is_number(cell) or (cell or "").lower() in NO_VALUE[:5]
+
+
+def _breadth(row: Row) -> int:
+    """Count different cells. The first column is often an index, whose header is empty."""
+    words = {cell for cell in row if cell and not _is_value(cell)}
+    count = len(words) + sum(map(_is_value, row))
+    return count + (count > 0 and row[0] is None and all(row[1:]))
+
+
+def _is_data(row: Row, following: Row) -> bool:
+    """A first row with numbers is data if it looks like the next, unless they count columns."""
+    if list(map(_is_value, row)) != list(map(_is_value, following)):
+        return False
+    numbers = [cell for cell in row if cell and _is_value(cell)]
+    if len(numbers) < 2 or not all(cell.isdecimal() for cell in numbers):
+        return True
+    counted = all(int(b) == int(a) + 1 for a, b in pairwise(numbers))
+    return not (counted and (int(numbers[0]) == 0 or int(numbers[0]) > 1800))
+
+
+def _recurs(row: Row, below: list[Row]) -> bool:
+    return any(cell and cell == other[i] for other in below for i, cell in enumerate(row))
+
+
+def _is_subheader(rows: list[Row]) -> bool:
+    """Whether the first row has words, and no number, where the rows below have numbers."""
+    words = []
+    for cell, *below in zip(*rows, strict=True):
+        if cell and 2 * sum(map(_is_number, below[:20])) > len(below[:20]):
+            if _is_number(cell):
+                return False
+            words += [] if cell.lower() in NO_VALUE else [cell]
+    if any(_recurs((cell,), [(row[i],) for row in rows[1:]]) for i, cell in enumerate(rows[0])):
+        return False
+    return len(words) > 1 or any(_UNIT.fullmatch(word) for word in words)
+
+
+def _is_footnote(row: Row) -> bool:
+    first = row[0]
+    lone = len(row) > 1 and all(cell is None for cell in row[1:])
+    return lone and isinstance(first, str) and not _is_value(first)
+
+
+def _footer(body: pl.DataFrame, at: int) -> str | None:
+    """The label of a row of totals or a footnote, which no row of data shares."""
+    row = body.row(at)
+    column, label = next((i, cell) for i, cell in enumerate(row) if cell is not None)
+    if not isinstance(label, str) or not (_TOTAL.fullmatch(label) or _is_footnote(row)):
+        return None
+    # With two columns, a short lone cell is more likely a label whose value is missing.
+    if body.width == 2 and not _TOTAL.fullmatch(label) and re.fullmatch(r"[\w -]{1,20}", label):
+        return None
+    return label if (body.to_series(column) == label).sum() == 1 else None
