@@ -1,0 +1,176 @@
+"""Local polynomial regression as a scikit-learn estimator."""
+
+from dataclasses import replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from biasvar.errors import InputError, unknown_name
+from biasvar.models import local_inputs
+from biasvar.numerics.arrays import BoolArray, FloatArray
+from biasvar.numerics.local.fitted import Fitted
+from biasvar.numerics.local.search import Search
+
+_KINDS = ("mean", "new", "simultaneous")
+_MOST_WEIGHTS = 100_000_000
+
+
+class LocalRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Fit a polynomial around each point, by least squares with weights that fall with distance.
+
+    Use it for a curve or surface of unknown shape in a few columns. Every prediction is the exact
+    weighted least-squares fit at that point. Where a neighbourhood is too thin to determine the
+    fit, it is widened until it does; `widened` says where.
+
+    Parameters
+    ----------
+    bandwidth : "auto", "adaptive", a number, or one number a column
+        The radius of the kernel's support in X's own units (days for dates, or a `timedelta`).
+        "auto" picks one a column. "adaptive" lets it vary along a single column.
+    span : float in (0, 1], optional
+        In place of `bandwidth`, reach to this share of the rows, as R's `loess` does.
+    degree : int
+        0 to 3 in one column, 0 to 2 in several.
+    kernel : str or function
+        "epanechnikov", "tricube", "biweight", "triweight", "triangular", "uniform", or an even
+        function of u that is positive for |u| < 1 and zero outside.
+    robust : bool
+        Refit with less weight on outliers. The fit then follows the bulk of y, not its mean.
+    """
+
+    def __init__(
+        self,
+        bandwidth: Any = "auto",
+        span: float | None = None,
+        degree: int = 1,
+        kernel: Any = "epanechnikov",
+        robust: bool = False,
+    ) -> None:
+        self.bandwidth = bandwidth
+        self.span = span
+        self.degree = degree
+        self.kernel = kernel
+        self.robust = robust
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Sort the rows and settle the bandwidth. A row of zero weight is left out."""
+        X = local_inputs.read_table(X)
+        layout, x = local_inputs.Layout.read(X)
+        setting = local_inputs.read_setting(vars(self), layout)
+        y = local_inputs.read_target(y, len(x))
+        weight = local_inputs.read_weights(sample_weight, len(x))
+        used = None if weight is None or weight.all() else weight > 0
+        if weight is not None and used is not None:
+            x, y, weight = x[used], y[used], weight[used]
+        validate_data(self, X, skip_check_array=True)
+        self._layout, self._used, self._fitted = layout, used, Fitted(setting, x, y, weight)
+        return self
+
+    def predict(self, X: Any) -> FloatArray:
+        x = self._read(X)
+        return self._fitted.each(x, lambda at: self._fitted.curve.fits(at)[:, 0])
+
+    def predict_interval(
+        self, X: Any, level: float = 0.95, kind: Literal["mean", "new", "simultaneous"] = "mean"
+    ) -> tuple[FloatArray, FloatArray]:
+        """Return (low, high) for the true mean at each row, for a new y, or for the whole curve.
+
+        The band allows for the fit's bias, so it need not be centred on the prediction.
+        """
+        if kind not in _KINDS:
+            raise unknown_name("kind of interval", str(kind), _KINDS)
+        if not 0 < level < 1:
+            raise InputError(f"level is {level!r}. Use a share between 0 and 1, such as 0.95.")
+        x = self._read(X)
+        low, high = self._fitted.each(x, lambda at: self._fitted.bands.at(at, level, kind)).T
+        return low, high
+
+    def gradient(self, X: Any) -> FloatArray:
+        """The local polynomial's slopes, in X's shape: per day for a date, and NaN for a label."""
+        x = self._read(X)
+        slopes = self._fitted.each(x, lambda at: self._fitted.curve.fits(at, True)[:, 2:])
+        slopes = slopes[:, self._firsts] * self._layout.units
+        slopes[:, list(self._layout.levels)] = np.nan
+        return slopes
+
+    def leverage(self, X: Any) -> FloatArray:
+        """The share that a training row of weight 1 at each point has in the fit there."""
+        x = self._read(X)
+        curve = self._fitted.curve
+        return self._fitted.each(x, lambda at: curve.fits(at)[:, 1]) / curve.points.unit
+
+    def widened(self, X: Any) -> BoolArray:
+        """Where the neighbourhood was too thin, and a wider one was used."""
+        x = self._read(X)
+        return self._fitted.each(x, self._fitted.curve.widened) > 0
+
+    def smoother_weights(self, X: Any) -> FloatArray:
+        """The matrix L, of one column a training row, for which `predict(X)` is `L @ y`.
+
+        L depends on y only through a chosen bandwidth or `robust`, which it takes as given.
+        """
+        x = self._read(X)
+        if len(x) * len(self._fitted.x) > _MOST_WEIGHTS:
+            most = max(1, _MOST_WEIGHTS // len(self._fitted.x))
+            raise InputError(f"That matrix is too large. Ask for at most {most:,} rows at a time.")
+        return self._with_unused(self._fitted.weights(x).T, 0.0).T
+
+    @property
+    def bandwidth_(self) -> Any:
+        """A number for one column, else one a column. If it varies, that for each training row."""
+        check_is_fitted(self)
+        radii = self._fitted.bandwidth[..., self._firsts] / self._layout.units
+        if radii.ndim == 2:
+            radii = self._with_unused(radii, np.nan)
+        return radii.take(0, axis=-1) if self.n_features_in_ == 1 else radii
+
+    @property
+    def search_(self) -> list[Search]:
+        """For each column, the `bandwidths` tried, their `scores` and the one `chosen`, if any."""
+        check_is_fitted(self)
+        return [
+            replace(search, bandwidths=search.bandwidths / unit, chosen=search.chosen / unit)
+            for search, unit in zip(self._fitted.searches, self._layout.units, strict=False)
+        ]
+
+    @property
+    def degrees_of_freedom_(self) -> float:
+        """The trace of the matrix that turns y into the fits at the training rows."""
+        check_is_fitted(self)
+        return self._fitted.freedom
+
+    @property
+    def robustness_weights_(self) -> FloatArray:
+        """Each training row's factor from `robust`: near 1 for most, and 0 for an outlier."""
+        check_is_fitted(self)
+        fitted = self._fitted
+        factors = np.ones(len(fitted.x)) if fitted.robustness is None else fitted.robustness
+        return self._with_unused(fitted.rows.restored(factors), np.nan)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        return tags
+
+    @property
+    def _firsts(self) -> list[int]:
+        owners = self._layout.owners
+        return [owners.index(column) for column in range(self.n_features_in_)]
+
+    def _read(self, X: Any) -> FloatArray:
+        check_is_fitted(self)
+        X = local_inputs.read_table(X)
+        try:
+            validate_data(self, X, skip_check_array=True, reset=False)
+        except ValueError as error:
+            raise InputError(f"{error}\nPass the columns that the model was fitted on.") from error
+        return self._layout.numbers(X)
+
+    def _with_unused(self, values: FloatArray, filler: float) -> FloatArray:
+        if self._used is None:
+            return values
+        result = np.full((len(self._used), *values.shape[1:]), filler)
+        result[self._used] = values
+        return result

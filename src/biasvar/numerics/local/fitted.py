@@ -1,0 +1,121 @@
+"""From a user's setting and rows to a fitted curve, and its answers in the user's row order."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.local.bands import Bands
+from biasvar.numerics.local.cloud import Cloud
+from biasvar.numerics.local.kernels import Kernel, polynomial_like
+from biasvar.numerics.local.line import Line
+from biasvar.numerics.local.points import Points, Rows
+from biasvar.numerics.local.robust import robust_fit
+from biasvar.numerics.local.search import Search, search_line
+from biasvar.numerics.local.search_columns import search_columns
+from biasvar.numerics.local.smoother import Smoother
+from biasvar.numerics.local.terms import all_terms, estimable
+
+Curve = Smoother
+
+
+@dataclass(frozen=True)
+class Setting:
+    """`owners` gives, for each column of x, the user's column that it stands for."""
+
+    bandwidth: FloatArray | Literal["auto", "adaptive"]
+    span: float | None
+    degree: int
+    kernel: Kernel
+    robust: bool
+    owners: Sequence[int]
+
+
+class Fitted:
+    def __init__(
+        self, setting: Setting, x: FloatArray, y: FloatArray, weight: FloatArray | None
+    ) -> None:
+        """Every weight is positive."""
+        self.setting, self.x, self.rows = setting, np.array(x), Rows.of(x)
+        self.searches: list[Search] = []
+        y = y.take(self.rows.order, mode="wrap")
+        self.weight = None if weight is None else weight[self.rows.order]
+        self.robustness: FloatArray | None = None
+        if setting.robust:
+            searches = setting.span is None and isinstance(setting.bandwidth, str)
+            self.curve, self.robustness, self.tamed = robust_fit(
+                self._choose, searches, self.rows, y, self.weight
+            )
+        else:
+            self.tamed = self.rows.merged(y, self.weight)
+            self.curve = self._choose(self.tamed)
+
+    def each(self, x: FloatArray, answer: Callable[[FloatArray], Any]) -> FloatArray:
+        """Answer once for each distinct row, in sorted order, and return it in the order of x."""
+        same = x.shape == self.x.shape and x[-1, 0] == self.x[-1, 0] and (x == self.x).all()
+        rows = self.rows if same else Rows.of(x)
+        return rows.unsorted(answer(rows.distinct))
+
+    @cached_property
+    def bands(self) -> Bands:
+        return Bands.of(self.curve.on(self.tamed))
+
+    @property
+    def bandwidth(self) -> FloatArray:
+        """One radius a column, or a row of them for each training row if they vary."""
+        varies = self.setting.span is not None or not isinstance(self.curve, Smoother)
+        return self.each(self.x, self.curve.radii) if varies else self.radii
+
+    @cached_property
+    def freedom(self) -> float:
+        points = self.curve.points
+        return float(np.minimum(points.weight * self.curve.fits(points.x)[:, 1], 1.0).sum())
+
+    def weights(self, x: FloatArray) -> FloatArray:
+        """The matrix that turns the training y into the fits at x."""
+        points, rows = self.curve.points, self.rows
+        share = np.ones(len(self.x)) if self.weight is None else self.weight
+        share = share if self.robustness is None else share * self.robustness
+        total = rows.repeated(points.weight) * points.unit
+        share = rows.restored(share / np.where(total > 0, total, 1))
+        return rows.unsorted(self.each(x, self.curve.weights).T).T * share
+
+    def _choose(self, points: Points) -> Curve:
+        setting, width = self.setting, points.x.shape[1]
+        terms = estimable(all_terms(range(width), setting.degree), points.x)
+        span, cautious = None, False
+        if setting.span is not None:
+            span = self.rows.x, max(1, int(setting.span * len(self.x) + 1e-5))
+            radii = _typical_spreads(self.rows.x, setting.owners) if width > 1 else np.ones(1)
+        elif isinstance(setting.bandwidth, str):
+            stand_in, cautious = polynomial_like(setting.kernel), True
+            if width > 1:
+                self.searches = search_columns(points, stand_in, terms, setting.owners)
+            else:
+                search, bins = search_line(points, stand_in, len(terms))
+                self.searches = [search]
+            radii = np.array([self.searches[owner].chosen for owner in setting.owners])
+        else:
+            radii = setting.bandwidth
+        self.radii = radii
+        if width > 1:
+            # A radius far past the range has the same effect, and does not underflow its terms.
+            scale = np.minimum(radii, 1e12 * np.maximum(np.ptp(points.x, axis=0), radii * 1e-30))
+            cloud = Cloud(points, setting.kernel, terms, scale)
+            return Smoother(cloud, 1e-12 if span else 1.0, span, cautious)
+        if span:  # ties alone can fill a span, which then has no width
+            radii = 1e-9 * np.diff(points.x[:, 0]).min(initial=1e9, keepdims=True)
+        return Smoother(Line(points, setting.kernel, terms), float(radii[0]), span, cautious)
+
+
+def _typical_spreads(x: FloatArray, owners: Sequence[int]) -> FloatArray:
+    """Each column's standard deviation without its outer tenths, as in R's `loess`."""
+    cut = int(np.ceil(0.1 * len(x))) if len(x) > 3 else 0
+    core = np.sort(x.T)[:, cut : len(x) - cut]
+    spread = (core - core[:, :1]).std(axis=1, ddof=int(len(x) > 1))
+    spread = np.where(spread > 0, spread, (x - x[0]).std(axis=0))
+    numeric = np.bincount(owners)[list(owners)] == 1
+    return np.where((spread > 0) & numeric, spread, 1.0)

@@ -1,0 +1,127 @@
+"""The training rows, sorted, with the rows of equal x merged into one point."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from biasvar.numerics.arrays import FloatArray, IntArray
+
+_FEWEST_PACKED = 2000
+
+
+def sort_values(values: FloatArray) -> tuple[IntArray, FloatArray]:
+    """Return the order and the sorted values. Sorting integers is thrice as fast as `argsort`."""
+    if (values[1:] >= values[:-1]).all():
+        return np.arange(len(values)), np.array(values)
+    if len(values) < _FEWEST_PACKED:
+        order = np.argsort(values)
+        return order, values[order]
+    # The bits of a positive float rise with it. The row's number replaces the lowest ones.
+    bits = len(values).bit_length()
+    keys = (values - values.min()).view(np.int64)
+    keys &= (1 << 63) - (1 << bits)
+    keys |= np.arange(len(values), dtype=np.uint32)
+    keys.sort()
+    order = keys & ((1 << bits) - 1)
+    ordered = values.take(order, mode="wrap")
+    if len(wrong := np.flatnonzero(ordered[1:] < ordered[:-1])):  # they differ in those bits only
+        runs = np.unique(keys[wrong] >> bits) << bits
+        starts, stops = np.searchsorted(keys, [runs, runs + (1 << bits)])
+        rows = ranges(starts, stops)
+        mended = rows[np.argsort(ordered[rows])]
+        order[rows], ordered[rows] = order[mended], ordered[mended]
+    return order, ordered
+
+
+def ranges(starts: IntArray, stops: IntArray) -> IntArray:
+    """Every index from each start up to its stop, end to end."""
+    sizes = stops - starts
+    return np.arange(sizes.sum()) + np.repeat(stops - np.cumsum(sizes), sizes)
+
+
+@dataclass(frozen=True)
+class Points:
+    """Distinct x in sorted order, each with its rows' total weight and mean y.
+
+    `scatter` is the weighted sum of squares about that mean, and `spare` its degrees of freedom.
+    Weights are in units of `unit`, the weight of an average row.
+    """
+
+    x: FloatArray
+    y: FloatArray
+    weight: FloatArray
+    scatter: FloatArray
+    spare: FloatArray
+    unit: float = 1.0
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, chosen: IntArray) -> "Points":
+        parts = (self.x, self.y, self.weight, self.scatter, self.spare)
+        return Points(*(part[chosen] for part in parts), self.unit)  # type: ignore[call-arg, arg-type]
+
+    def standardized(self) -> "Points":
+        """With y of mean 0 and of spread 1, so that a search can compare it with fixed limits."""
+        spread = float(np.ptp(self.y)) or 1.0
+        scatter = self.scatter / spread**2 if self.spare.any() else self.scatter
+        return replace(self, y=(self.y - self.y.mean()) / spread, scatter=scatter)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The user's rows in sorted order. `starts` marks each run of equal x, if any x repeats."""
+
+    order: IntArray
+    x: FloatArray
+    starts: IntArray | None
+
+    @classmethod
+    def of(cls, x: FloatArray) -> "Rows":
+        order, first = sort_values(x[:, 0])
+        changes = first[1:] != first[:-1]
+        if x.shape[1] == 1:
+            x = first[:, None]
+        elif changes.all():
+            x = x.take(order, axis=0)
+        else:
+            order = np.lexsort(x.T[::-1])
+            x = x.take(order, axis=0)
+            changes = (x[1:] != x[:-1]).any(axis=1)
+        return cls(order, x, None if changes.all() else np.flatnonzero(np.append(True, changes)))
+
+    def merged(self, y: FloatArray, weight: FloatArray | None) -> Points:
+        """Merge a y and weights that are in sorted order already."""
+        unit = 1.0 if weight is None else float(weight.mean())
+        weight = np.ones(len(y)) if weight is None else weight / unit
+        if self.starts is None:
+            nothing = np.broadcast_to(0.0, len(y))
+            return Points(self.x, y, weight, nothing, nothing, unit)
+        total = np.add.reduceat(weight, self.starts)
+        excess = y - self.repeated(y[self.starts])  # exactly 0 for copies
+        shift = np.add.reduceat(weight * excess, self.starts) / np.where(total > 0, total, 1)
+        scatter = np.add.reduceat(weight * (excess - self.repeated(shift)) ** 2, self.starts)
+        spare = np.diff(self.starts, append=len(y)) - 1.0
+        if not excess.any():  # copies say nothing about noise: they are a weight by another name
+            copies = float(total.mean())
+            total, spare, unit = total / copies, 0 * spare, unit * copies
+        return Points(self.x[self.starts], y[self.starts] + shift, total, scatter, spare, unit)
+
+    def repeated(self, values: FloatArray) -> FloatArray:
+        """From one value a point to one a sorted row."""
+        if self.starts is None:
+            return values
+        return np.repeat(values, np.diff(self.starts, append=len(self.x)), axis=0)
+
+    def restored(self, values: FloatArray) -> FloatArray:
+        """From sorted rows to the user's order."""
+        result = np.empty(values.shape)
+        result[self.order] = values
+        return result
+
+    def unsorted(self, values: FloatArray) -> FloatArray:
+        return self.restored(self.repeated(values))
+
+    @property
+    def distinct(self) -> FloatArray:
+        return self.x if self.starts is None else self.x[self.starts]
