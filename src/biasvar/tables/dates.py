@@ -1,5 +1,7 @@
 """Dates and times in the usual spellings. The order of day and month is never guessed."""
 
+from contextlib import suppress
+
 import polars as pl
 
 from biasvar.tables.conventions import DATE_ORDERS, AmbiguousCell
@@ -19,8 +21,12 @@ _PARTS = (
     rf"(?<a>{_FIELD})(?<gap>{_GAP})(?<b>{_FIELD})(?:{_GAP}(?<c>[0-9]{{1,4}}))?"
     r"(?:(?:t|,? )(?<hour>[0-9]{1,2}):(?<minute>[0-5][0-9])"
     r"(?::(?<second>[0-5][0-9](?:[.,][0-9]+)?))? ?(?<half>am|pm)?"
-    r" ?(?:z|utc|gmt)?(?:(?<east>[-+])(?<zone_hours>[0-9]{2}):?(?<zone_minutes>[0-9]{2})?)?)?$"
+    r" ?(?<utc>z|utc|gmt)?"
+    r"(?:(?<east>[-+])(?<zone_hours>[0-9]{2}):?(?<zone_minutes>[0-9]{2})?)?)?$"
 )
+_TOP_CELLS = 200
+_SERIAL_OF_1970 = 25_569
+_SERIAL_RANGE = (_SERIAL_OF_1970, 55_153)  # to the end of 2050
 _LAST_SHORT_YEAR = 49  # as in Excel: 49 is 2049 and 50 is 1950
 
 
@@ -88,6 +94,7 @@ def _days(parts: pl.DataFrame, order: str) -> pl.Series:
     layouts = [
         (c.is_null() & long_a & ~dotted & (b.str.len_bytes() > 1), (a, b, one)),
         (c.is_null() & long_b & ~dotted, (b, a, one)),
+        (c.is_null() & named_a & (pl.col("gap") == "-"), (b, a, one)),  # Excel's Jan-24
         (long_a, (a, b, c)),
         (named_a, (c, a, b)),
         (named_b, (a, b, c) if order == "ymd" else (c, b, a)),
@@ -106,7 +113,7 @@ def _days(parts: pl.DataFrame, order: str) -> pl.Series:
 
 
 def _with_clock(parts: pl.DataFrame) -> pl.Series:
-    """Keep the clock as written, unless the offset from UTC varies: then give UTC."""
+    """Give dates if every time is midnight; else moments, in UTC if the cells name a zone."""
 
     def number(name: str) -> pl.Expr:
         return pl.col(name).str.replace(",", ".").cast(pl.Float64).fill_null(0)
@@ -117,9 +124,40 @@ def _with_clock(parts: pl.DataFrame) -> pl.Series:
     east = pl.when(pl.col("east") == "-").then(-1).otherwise(1)
     offset = east * (3600 * number("zone_hours") + 60 * number("zone_minutes"))
     times = parts.select(clock=clock, offset=offset, day=pl.when(hour <= 24).then("day"))
-    known = times.drop_nulls()
-    if (known["clock"] == 0).all():
+    if (times.drop_nulls()["clock"] == 0).all():
         return times["day"]
-    seconds = times["clock"] - (times["offset"] if known["offset"].n_unique() > 1 else 0)
-    elapsed = (1e6 * seconds).round().cast(pl.Int64).cast(pl.Duration("us"))
-    return times["day"].cast(pl.Datetime("us")) + elapsed
+    elapsed = (1e6 * (times["clock"] - times["offset"])).round().cast(pl.Int64)
+    moments = times["day"].cast(pl.Datetime("us")) + elapsed.cast(pl.Duration("us"))
+    zoned = parts["utc"].count() or parts["east"].count()
+    return moments.dt.replace_time_zone("UTC") if zoned else moments
+
+
+def parse_iso_dates(cells: pl.Series) -> pl.Series | None:
+    """A shortcut for the forms that programs write, of which long files hold millions."""
+    day, top = "[0-9]{4}-[0-9]{2}-[0-9]{2}", cells.head(_TOP_CELLS).drop_nulls()
+    if top.is_empty():
+        return None
+    with suppress(pl.exceptions.PolarsError):
+        if top.str.contains(f"^{day}$").all():
+            return cells.str.to_date("%Y-%m-%d") if (cells.str.len_bytes() == 10).all() else None
+        if top.str.contains(f"^{day}[ T][0-9:.]{{8,}}Z?$").all():
+            zone = "Z" * top[0].endswith("Z")
+            form = f"%Y-%m-%d{top[0][10]}%H:%M:%S{'%.f' * ('.' in top[0])}{zone}"
+            moments = cells.str.to_datetime(form, time_unit="us")
+            if (moments.dt.truncate("1d") == moments).all():
+                return moments.dt.date()
+            return moments.dt.replace_time_zone("UTC" if zone else None)
+    return None
+
+
+def dates_in_numbers(numbers: pl.Series) -> pl.Series | None:
+    """Read 20240131, or a spreadsheet's count of days such as 45322, as a date."""
+    if not numbers.count():
+        return None
+    if numbers.is_between(*_SERIAL_RANGE).all():
+        seconds = ((numbers.cast(pl.Float64) - _SERIAL_OF_1970) * 86_400).round().cast(pl.Int64)
+        moments = (seconds * 10**6).cast(pl.Datetime("us"))
+        return moments.dt.date() if (seconds % 86_400 == 0).all() else moments
+    digits = numbers.cast(pl.String).str.extract("^((?:19|20)[0-9]{6})$")
+    days = digits.str.to_date("%Y%m%d", strict=False)
+    return days if days.count() == numbers.count() else None

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import BinaryIO
 
@@ -13,15 +14,25 @@ import polars as pl
 
 from biasvar.errors import InputError
 from biasvar.tables.conventions import Conventions
-from biasvar.tables.layout import TOP_ROWS, find_header, finish_table, make_table
+from biasvar.tables.layout import TOP_ROWS, find_header, finish_table, make_table, name_columns
 from biasvar.tables.source import check_shape, peek
 from biasvar.tables.table import Table
 
 _SEPARATORS = ",\t;|"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEAD_BYTES = 2**18
 _BATCH_CELLS = 2**20
 _LONGEST_CELL = 2**24
 _NUMBER = re.compile(r"\W*\d[\d.,]*\W*")
+
+
+@dataclass(frozen=True)
+class _Top:
+    """The start of a long file whose rows all have the header's cells."""
+
+    sample: Table
+    titles: list[str | None]
+    header_row: int
 
 
 def read_delimited(
@@ -29,10 +40,13 @@ def read_delimited(
 ) -> Table:
     """`typed` lets columns of plain numbers be parsed at once, which loses how they were spelt."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    if len(head := peek(stream, _HEAD_BYTES)) == _HEAD_BYTES:
-        with suppress(pl.exceptions.PolarsError, InputError, UnicodeDecodeError):
-            top = head[: head.rfind(b"\n") + 1].decode("utf-8-sig")
-            return _read_regular(stream, top, header_row, conventions, typed)
+    top = _regular_top(peek(stream, _HEAD_BYTES), header_row)
+    if top is not None:
+        top.sample.conventions = conventions
+        # A late 2.5 or NA among whole numbers fails the first reading, but not the second.
+        for plain in (True, False) if typed else (False,):
+            with suppress(pl.exceptions.PolarsError):
+                return _read_regular(stream, top, plain)
     text = _decode(peek(stream))
     separator = _find_separator(text[:_HEAD_BYTES])
     grid, lengths = _grid(text, separator)
@@ -47,45 +61,59 @@ def read_delimited(
 def _decode(raw: bytes) -> str:
     from charset_normalizer import from_bytes  # tidy files never need it
 
-    found = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if found is None or "\0\0\0" in str(found)[:100]:
+    readings = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
+    # Its own ranking would put cp1252 first for UTF-8 with few letters, and garble a lone €.
+    found = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
+    if found is None or "\0\0\0" in (text := str(found))[:100]:
         raise InputError("It is not a table. Save it as CSV (in UTF-8), Excel or Parquet.")
-    return str(found)
+    return text
 
 
-def _read_regular(
-    stream: BinaryIO, top: str, header_row: int | None, conventions: Conventions, typed: bool
-) -> Table:
-    """Learn the layout from the top of the file. polars raises at any cell that departs from it."""
-    separator = _find_separator(top)
-    grid, lengths = _grid(top, separator)
-    header = find_header(grid, header_row)
-    sample = make_table(grid, header)
-    sample.separator, sample.conventions = separator, conventions
-    lines = top.split("\n")
-    if (
+def _regular_top(head: bytes, header_row: int | None) -> _Top | None:
+    if len(head) < _HEAD_BYTES:
+        return None
+    try:
+        top = head[: head.rfind(b"\n") + 1].decode("utf-8-sig")
+        separator = _find_separator(top)
+        grid, lengths = _grid(top, separator)
+        header = find_header(grid, header_row)
+        sample = make_table(grid, header)
+    except (InputError, UnicodeDecodeError):
+        return None
+    irregular = (
         header < 0
         or sample.notes
-        or sample.cells.width < grid.width
         or (lengths.slice(header).replace(0, grid.width) != grid.width).any()
-        or any(line.count('"') % 2 or "\r" in line[:-1] for line in lines[: header + 1])
+        or any(line.count('"') % 2 for line in top.split("\n")[: header + 1])
+        or re.search(r"\r[^\n]", top)
+        or "\n# " in top.split("\n", header)[-1]
         or f'{separator} "' in top
-    ):
-        raise InputError("Not regular.")
-    schema: dict[str, pl.DataType] = {}
-    for i, cells in enumerate(sample.cells):
-        plain = sample.plain_numbers(cells) if typed and cells.count() else None
-        schema[str(i)] = pl.String() if plain is None else plain.dtype
+    )
+    sample.separator = separator
+    return None if irregular else _Top(sample, list(grid.row(header)), header + 1)
+
+
+def _read_regular(stream: BinaryIO, top: _Top, plain: bool) -> Table:
+    """Take the layout and types from the top. polars raises at any cell that departs from them."""
+    sample, schema = top.sample, {}
+    for name in name_columns(top.titles, []):
+        typed = plain and name in sample.cells and sample.cells[name].count()
+        numbers = sample.plain_numbers(sample.cells[name]) if typed else None
+        schema[name] = pl.String() if numbers is None else numbers.dtype
     size = stream.seek(0, io.SEEK_END)
-    check_shape(int(0.5 * grid.height * size / _HEAD_BYTES), grid.width)
+    check_shape(len(sample.rows) * size // (2 * _HEAD_BYTES), len(schema))  # surely too many
     stream.seek(0)
     body = pl.read_csv(
-        stream, has_header=False, separator=separator, skip_lines=header + 1, schema=schema
+        stream,
+        has_header=False,
+        separator=sample.separator,
+        skip_lines=top.header_row,
+        schema=schema,
     )
     check_shape(*body.shape)
-    rows = pl.int_range(header + 2, header + 2 + body.height, eager=True)
-    table = finish_table(body, list(grid.row(header)), rows, [])
-    table.separator = separator
+    rows = pl.int_range(top.header_row + 1, top.header_row + 1 + body.height, eager=True)
+    table = finish_table(body, top.titles, rows, [])
+    table.separator = sample.separator
     return table
 
 
@@ -113,15 +141,21 @@ def _holds_separator(cell: str) -> bool:
 
 
 def _records(text: str, separator: str) -> Iterator[list[str]]:
-    lines = io.StringIO(text, newline="")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    start = line = 0
+    span: list[str] = []
+
+    def lines() -> Iterator[str]:
+        # Not StringIO, which would hold four bytes a character.
+        for written in io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline=""):
+            span.append(written)
+            yield written
+
+    reader, line = csv.reader(lines(), delimiter=separator, skipinitialspace=True), 0
     try:
         for record in reader:
-            if reader.line_num > line + 1:  # a quote left open would swallow rows without a word
-                span = io.StringIO(text[start : lines.tell()], newline="")
+            if len(span) > 1:  # a quote left open would swallow rows without a word
                 next(csv.reader(span, delimiter=separator, skipinitialspace=True, strict=True))
-            start, line = lines.tell(), reader.line_num
+            span.clear()
+            line = reader.line_num
             yield record
     except csv.Error as error:
         raise InputError(
@@ -142,7 +176,7 @@ def _grid(text: str, separator: str) -> tuple[pl.DataFrame, pl.Series]:
         check_shape(len(lengths), width)
         columns = list(zip_longest(*batch)) or [(None,) * len(batch)]
         batches.append(
-            pl.DataFrame({str(i): pl.Series(c, dtype=str) for i, c in enumerate(columns)})
+            pl.DataFrame({str(i): pl.Series(c, dtype=pl.String) for i, c in enumerate(columns)})
         )
         size = _BATCH_CELLS // width
     if not batches:

@@ -49,7 +49,7 @@ def respellings(labels: pl.Series, counts: pl.Series) -> dict[str, str]:
         word = fold(label or "").removesuffix(".")
         if len(word) > 2 or word == "no":  # in short codes, such as Aa and aa, case means something
             words[word][label] += count
-    changes = {}
+    changes: dict[str, str] = {}
     for spellings in words.values():
         usual = max(spellings, key=spellings.__getitem__)
         rare = _RARE_SPELLING * spellings[usual]

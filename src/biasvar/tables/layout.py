@@ -18,7 +18,7 @@ TOP_ROWS = 200
 _RUN_OF_DATA = 5
 _MOST_FOOTER_ROWS = 20
 _NUMBER = re.compile(r"[-+(−$€£₹¥ ]*[.,]?\d[\d.,:/'\s+TZ-]*(e[-+]?\d+)?[ %)€KMB]*", re.I)
-_UNIT = re.compile(rf"[(\[].*[)\]]|{UNITS}")
+_UNIT = re.compile(rf"[(\[].*[)\]]|{UNITS}|[$€£₹¥]")
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|average|mean):?", re.I)
 
 
@@ -61,10 +61,6 @@ def make_table(grid: pl.DataFrame, header: int) -> Table:
     if notes and start < grid.height and _is_footnote(below := grid.row(start)):
         titles[0], start = below[0], start + 1  # pandas puts the index's name on a row of its own
     body, rows = grid.slice(start), pl.int_range(start + 1, grid.height + 1, eager=True)
-    if any(titles) and (again := body.to_series().eq_missing(titles[0])).any():
-        same = (pl.nth(i).eq_missing(title) for i, title in enumerate(titles))
-        again = body.select(pl.all_horizontal(same)).to_series() & (grid.width > 1)
-        body, rows = body.filter(~again), rows.filter(~again)
     return finish_table(body, titles, rows, notes)
 
 
@@ -77,6 +73,10 @@ def finish_table(
         others = (pl.nth(i).is_null() for i in range(1, body.width))
         filled = ~body.select(pl.all_horizontal(first, *others)).to_series()
         body, rows = body.filter(filled), rows.filter(filled)
+    if body.width > 1 and any(titles) and set(body.dtypes) == {pl.String}:
+        same = (pl.nth(i).eq_missing(title) for i, title in enumerate(titles))
+        again = body.select(pl.all_horizontal(same)).to_series()  # as where files were joined
+        body, rows = body.filter(~again), rows.filter(~again)
     end = body.height
     while end > max(1, body.height - _MOST_FOOTER_ROWS) and (label := _footer(body, end - 1)):
         end -= 1
@@ -95,6 +95,8 @@ def name_columns(titles: list[str | None], notes: list[str]) -> list[str]:
     if not tidied.count():
         notes.append("Found no header, so the columns are named column_1, column_2 and so on.")
     wanted = [title or f"column_{i}" for i, title in enumerate(tidied, 1)]
+    # polars would take these for patterns that select other columns.
+    wanted = [f"{title}_" if re.fullmatch(r"\*|\^.*\$", title) else title for title in wanted]
     counts, taken, names = Counter(wanted), set(wanted), []
     serial: Counter[str] = Counter()
     for title in wanted:
@@ -147,13 +149,15 @@ def _recurs(row: Row, below: list[Row]) -> bool:
 
 def _is_subheader(rows: list[Row]) -> bool:
     """Whether the first row has words, and no number, where the rows below have numbers."""
+    if set("".join(filter(None, rows[0]))) == {"-"}:
+        return True  # a rule under the header
     words = []
     for cell, *below in zip(*rows, strict=True):
-        if cell and 2 * sum(map(_is_number, below[:20])) > len(below[:20]):
+        if cell and 2 * sum(map(_is_value, below[:20])) > len(below[:20]):
             if _is_number(cell):
                 return False
             words += [] if cell.lower() in NO_VALUE else [cell]
-    if any(_recurs((cell,), [(row[i],) for row in rows[1:]]) for i, cell in enumerate(rows[0])):
+    if _recurs(tuple(None if cell == "-" else cell for cell in rows[0]), rows[1:]):
         return False
     return len(words) > 1 or any(_UNIT.fullmatch(word) for word in words)
 

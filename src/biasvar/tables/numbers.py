@@ -14,7 +14,7 @@ _POWER_OF = {"k": 3, "K": 3, "M": 6, "B": 9, "bn": 9, "T": 12}
 _PARTS = (
     rf"^(?<open>\()?(?<sign>[-+])? ?(?<currency>{_CURRENCY})? ?(?<late_sign>[-(])?"
     r"(?<digits>[0-9](?:[0-9.,' ]*[0-9])?\.?|[.,][0-9]+)(?:[eE](?<power>[-+]?[0-9]{1,4}))?"
-    rf"(?: ?(?<scale>{'|'.join(_POWER_OF)}))?"
+    rf"(?: ?(?<scale>{'|'.join(_POWER_OF)}))??"
     rf"(?: ?(?<unit>{UNITS}|{_CURRENCY})| (?<word>[a-z]{{3,}}))?"
     r"(?<close>[-)])?$"
 )

@@ -11,7 +11,7 @@ import polars.selectors as cs
 
 from biasvar.errors import InputError, unknown_name
 from biasvar.tables.conventions import NO_VALUE, AmbiguousCell, Conventions, spelt_as
-from biasvar.tables.dates import parse_dates, shown_order
+from biasvar.tables.dates import dates_in_numbers, parse_dates, parse_iso_dates, shown_order
 from biasvar.tables.labels import bare, fold, respellings, tidy, without_missing
 from biasvar.tables.numbers import TWO_READINGS, parse_numbers, shown_marks
 
@@ -19,6 +19,7 @@ _SAMPLED_CELLS = 50_000
 _SAMPLED_VALUES = 200
 _FEW_VALUES = 12
 _LONGEST_QUOTE = 60
+_DATE_NAME = re.compile(r"(?<!to[ _])(\b|_)(date|datum|datetime|timestamp)$", re.IGNORECASE)
 _LARGEST_EXACT = 2.0**53
 
 
@@ -76,7 +77,7 @@ class Table:
         more = f" (and in {len(found) - 1:,} more)" if len(found) > 1 else ""
         return InputError(
             f"Column {quoted(name)} has {what} in row {self.rows[found[0]]:,}{more}: "
-            f"{quoted(self.cells[name][found[0]])}. {advice}"
+            f"{quoted(' '.join(str(self.cells[name][found[0]]).split()))}. {advice}"
         )
 
     @cached_property
@@ -85,6 +86,8 @@ class Table:
         shown = set(self.conventions.decimal or shown_marks(self._sample))
         if not self.conventions.decimal and self.cells.select(cs.float()).width:
             shown.add(".")
+        if shown == {","} and self.separator == "," and not self.conventions.decimal:
+            return {",": ","}  # a list such as "1,2" is too little to make 1.234 a thousand
         if len(shown) == 1:
             return dict.fromkeys(".,", shown.pop())
         return {} if self.separator == ";" else {".": "."}
@@ -113,14 +116,15 @@ class Table:
         """The column as numbers, if each cell is written as a program would write it."""
         if cells.head(_SAMPLED_VALUES).drop_nulls().cast(pl.Float64, strict=False).has_nulls():
             return None
+        if _are_codes(cells):
+            return None
         with suppress(pl.exceptions.InvalidOperationError):
             return cells.cast(pl.Int64)
         numbers = cells.cast(pl.Float64, strict=False)
         if numbers.count() < cells.count():
             return None
         doubtful = cells.str.contains(TWO_READINGS).any() and self.usual_marks.get(".") != "."
-        long_codes = cells.str.contains("^[0-9]{19,}$").all()
-        return None if doubtful or long_codes else numbers
+        return None if doubtful else numbers
 
     def _finish_numbers(self, numbers: pl.Series) -> pl.Series:
         if not numbers.dtype.is_integer():
@@ -129,15 +133,17 @@ class Table:
         for code in pl.Series(self.conventions.missing, dtype=pl.String).cast(float, strict=False):
             if code is not None:
                 numbers = numbers.set((numbers == code).fill_null(False), None)
-        if numbers.dtype.is_integer() and re.search(r"(\b|_)date(\b|_)", fold(numbers.name)):
-            digits = numbers.cast(pl.String).str.extract("^((?:19|20)[0-9]{6})$")
-            days = digits.str.to_date("%Y%m%d", strict=False)
-            return days if days.count() == numbers.count() > 0 else numbers
+        if _DATE_NAME.search(numbers.name) and (days := dates_in_numbers(numbers)) is not None:
+            first = days.is_not_null().arg_true()[0]
+            self.notes.append(
+                f"Read {quoted(numbers.name)} as dates: {numbers[first]} is {days[first]}."
+            )
+            return days
         return numbers
 
     def _read_text(self, cells: pl.Series) -> pl.Series:
         """Read each distinct cell once, and spread the results over the rows."""
-        if (days := _iso_dates(cells)) is not None and not self.conventions.missing:
+        if (days := parse_iso_dates(cells)) is not None and not self.conventions.missing:
             return days
         written, counts = cells.alias("cell").drop_nulls().value_counts().get_columns()
         text = tidy(written)
@@ -169,7 +175,7 @@ class Table:
         text = text.set(~filled, None)
         if spelt_as(text, ["true", "false"]).all():
             return text.str.to_lowercase() == "true"
-        if text.str.contains("^[0-9]{19,}$").all() or not text.str.contains(r"\d").any():
+        if _are_codes(text) or not text.str.contains(r"\d").any():
             return None
         for kind, parse in [("numbers", self._numbers), ("dates", self._dates)]:
             values = parse(text.drop_nulls())
@@ -215,17 +221,13 @@ class Table:
         return labels
 
 
-def _iso_dates(cells: pl.Series) -> pl.Series | None:
-    """A shortcut for the two forms that programs write, of which long files hold millions."""
-    day = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
-    top = cells.head(_SAMPLED_VALUES).drop_nulls()
-    with suppress(pl.exceptions.PolarsError):
-        if len(top) and top.str.contains(f"^{day}$").all():
-            return cells.str.to_date("%Y-%m-%d") if (cells.str.len_bytes() == 10).all() else None
-        if len(top) and top.str.contains(f"^{day}[ T][0-9:.]{{8,}}$").all():
-            moments = cells.str.to_datetime(f"%Y-%m-%d{top[0][10]}%H:%M:%S%.f", time_unit="us")
-            return moments.dt.date() if (moments.dt.truncate("1d") == moments).all() else moments
-    return None
+def _are_codes(cells: pl.Series) -> bool:
+    """Digits of one length that would lose something as numbers: 02134, or twenty of them."""
+    lengths = cells.str.len_bytes()
+    if not cells.count() or lengths.min() != lengths.max() or (lengths < 5).any():
+        return False
+    lossy = (lengths > 18).any() or cells.str.starts_with("0").any()
+    return lossy and cells.str.contains("^[0-9]+$").all()
 
 
 def _may_hold_values(text: pl.Series) -> bool:
@@ -244,6 +246,7 @@ def _are_strays(unread: pl.Series, read: pl.Series) -> bool:
     A few cells are slips, and so is a word or two among many different values. Labels such as
     1, 2 and "3+", or ticket codes of which some are all digits, are text.
     """
-    few_cells = unread.sum() <= min(read.sum(), max(3, 0.02 * read.sum()))
+    good = int(read.sum())
+    few_cells = int(unread.sum()) <= min(good, max(3, 0.02 * good))
     few_words = len(read) > _FEW_VALUES and len(unread) <= max(3, 0.1 * len(read))
     return few_cells or few_words

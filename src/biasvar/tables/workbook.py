@@ -34,12 +34,17 @@ def read_workbook(stream: BinaryIO, sheet: str | None, header_row: int | None) -
         chosen = next(s for s in sheets if 5 * s.height * s.width >= largest)
         numbers = book.load_sheet(chosen.name, header_row=None, skip_rows=0, dtypes="float")
         grid = pl.DataFrame(map(_cells, chosen.to_polars(), numbers.to_polars()))
+        if any(cells.str.contains(TWO_READINGS).any() for cells in grid):
+            # Only a cell stored as a number converts to a truth value.
+            stored = book.load_sheet(chosen.name, header_row=None, skip_rows=0, dtypes="boolean")
+            grid = pl.DataFrame(map(_settled, grid, stored.to_polars()))
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise InputError(
             "It is an archive, or a workbook that is damaged or has a password. "
             "Unpack it, or save it again as .xlsx or CSV."
         ) from error
     table = make_table(grid, find_header(grid, header_row))
+    table.separator = ";"  # as in such a file, the text 1.234 may group thousands
     if len(sheets) > 1:
         others = ", ".join(quoted(s.name) for s in sheets if s is not chosen)
         table.notes.append(f"Read sheet {quoted(chosen.name)}. For {others}, pass --sheet.")
@@ -57,11 +62,13 @@ def _cells(text: pl.Series, numbers: pl.Series) -> pl.Series:
     """fastexcel rounds numbers to nine decimals as text, so take their digits from the floats."""
     text = text.str.strip_chars().replace("", None)
     rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
-    exact = numbers.cast(pl.String)
-    text = exact.zip_with(rounded, text).alias(text.name)
-    # A fourth decimal shows that the point of a stored 1.234 does not group thousands.
-    stored = (text.str.contains(TWO_READINGS) & (text == exact)).fill_null(False)
-    return (text + "0").zip_with(stored, text)
+    return numbers.cast(pl.String).zip_with(rounded, text).alias(text.name)
+
+
+def _settled(text: pl.Series, stored: pl.Series) -> pl.Series:
+    """A fourth decimal shows that the point of a stored 1.234 does not group thousands."""
+    doubtful = text.str.contains(TWO_READINGS).fill_null(False) & stored.is_not_null()
+    return (text + "0").zip_with(doubtful, text)
 
 
 def _check_archive(stream: BinaryIO) -> None:

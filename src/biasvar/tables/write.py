@@ -52,7 +52,7 @@ def write_table(frame: pl.DataFrame, path: Path) -> None:
         separator = _SEPARATOR_OF.get(suffix, ",")
         header = pl.DataFrame([_inert(pl.Series(frame.columns)).to_list()], orient="row")
         for part in (header, pl.DataFrame(map(_inert, frame))):
-            part.write_csv(file, separator=separator, include_header=False)  # type: ignore[call-overload]
+            part.write_csv(file, separator=separator, include_header=False)  # type: ignore[arg-type]
 
 
 def _inert(cells: pl.Series) -> pl.Series:

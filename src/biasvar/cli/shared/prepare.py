@@ -95,7 +95,7 @@ class Encode(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 def _as_numbers(column: pl.Series) -> FloatArray:
     if column.dtype in (pl.Date, pl.Datetime):
-        return column.dt.epoch("us").cast(pl.Float64).to_numpy() / 86_400e6
+        column = column.dt.epoch("us") / 86_400e6
     return column.to_physical().cast(pl.Float64).to_numpy()
 
 

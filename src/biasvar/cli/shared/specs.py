@@ -92,7 +92,7 @@ def prepared(model: Any, tables: Sequence[pl.DataFrame], *, standardize: bool = 
 
 def parameter_name(model: Any, key: str) -> str:
     """The estimator's full name for a key: "degree" may be "model__basis__degree"."""
-    names = [name for name in model.get_params() if not name.startswith("prepare")]
+    names: list[str] = [name for name in model.get_params() if not name.startswith("prepare")]
     if isinstance(model, Pipeline) and "prepare" in model.named_steps and key not in names:
         return f"model__{parameter_name(model[-1], key)}"
     by_ending = {name.rpartition("__")[2]: name for name in sorted(names, key=len, reverse=True)}
