@@ -1,0 +1,144 @@
+"""Ordinary and weighted least squares."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from biasvar.errors import InputError, unknown_name
+from biasvar.models.encoding import Use
+from biasvar.models.inputs import check_whole
+from biasvar.models.linear import INTERCEPT
+from biasvar.models.regressor import LinearSmoother
+from biasvar.models.summary import Influence, LeastSquaresSummary, listed
+from biasvar.numerics import sandwich
+from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.least_squares import solve
+from biasvar.numerics.rows import Rows, map_rows
+
+_COVARIANCES = ("classical", "HC3", "HAC")
+_MOST_COVARIANCE_TERMS = 5000
+
+
+class LeastSquares(LinearSmoother):
+    """Minimise Σ w (y − intercept − coef · basis(x))².
+
+    A term that earlier terms determine is named in `aliased_`, and its coefficient is 0. In
+    standard errors and intervals, a row of weight w has noise variance σ²/w.
+    """
+
+    def __init__(self, basis: Any = None, fit_intercept: bool = True) -> None:
+        self.basis = basis
+        self.fit_intercept = fit_intercept
+
+    def _use(self) -> Use:
+        if self.fit_intercept not in (True, False):
+            raise InputError(f"fit_intercept must be True or False, not {self.fit_intercept!r}.")
+        return Use(intercept=bool(self.fit_intercept))
+
+    def _solve(self, rows: Rows) -> None:
+        solution = solve(rows, intercept=bool(self.fit_intercept))
+        self._keep_solution(solution)
+        self.aliased_ = self._named(~solution.factor.kept)
+        self._log_weights = 0.0 if rows.weights is None else np.log(rows.weights).sum()
+
+    def summary(self, cov: str = "classical", lags: int | None = None) -> LeastSquaresSummary:
+        """Return the coefficient table.
+
+        `cov` is "classical", "HC3" (uneven noise) or "HAC" (noise correlated up to `lags` rows
+        apart, by Newey and West's method; the rows must be in time order).
+        """
+        self._require_fitted()
+        solution, factor = self._solution, self._solution.factor
+        first, freedom, count = int(not factor.intercept), int(solution.freedom), solution.count
+        terms = [INTERCEPT, *self.terms_][first:]
+        coef = np.append(self.intercept_, self.coef_)[first:]
+        root, described, notes = self._covariance_root(cov, lags)
+        root[1:][~factor.kept] = np.nan
+        root = root[first:]
+        std_error = np.linalg.norm(root, axis=1)
+        if freedom == 0:
+            notes.append("The terms use up all the rows, so the noise is unknown. Try Ridge.")
+        elif solution.is_exact:
+            notes.append("The fit is exact up to rounding, so there is no noise to test against.")
+        with np.errstate(divide="ignore", invalid="ignore"):
+            statistic = coef / (np.nan if solution.is_exact else std_error)
+            left = np.float64(solution.residual_squares) if freedom else np.nan
+            log_likelihood = (
+                self._log_weights - count * (np.log(2 * np.pi * left / count) + 1)
+            ) / 2
+            unexplained = solution.residual_squares / (factor.y_squares or np.nan)
+        reach = stdtrit(freedom, 0.975) * std_error
+        parameters = solution.parameters + 1  # the noise variance counts, as in R
+        return LeastSquaresSummary(
+            title=f"Least squares on {count:,} rows, with {described}",
+            rows=count,
+            terms=terms,
+            coef=coef,
+            std_error=std_error,
+            statistic=statistic,
+            p_value=2 * stdtr(freedom, -np.abs(statistic)),
+            low=coef - reach,
+            high=coef + reach,
+            log_likelihood=float(log_likelihood),
+            aic=float(2 * parameters - 2 * log_likelihood),
+            bic=float(np.log(count) * parameters - 2 * log_likelihood),
+            aliased=self.aliased_,
+            notes=notes,
+            cov=cov,
+            covariance=root @ root.T if len(root) <= _MOST_COVARIANCE_TERMS else np.empty((0, 0)),
+            freedom=freedom,
+            sigma=float(np.sqrt(solution.noise_variance)),
+            r2=float(1 - unexplained),
+            adjusted_r2=float(1 - unexplained * (count - factor.intercept) / (freedom or np.nan)),
+        )
+
+    def _covariance_root(self, cov: str, lags: int | None) -> tuple[FloatArray, str, list[str]]:
+        """Return C such that CC' is the covariance of the coefficients, its name, and any notes."""
+        if cov not in _COVARIANCES:
+            raise unknown_name("covariance", str(cov), _COVARIANCES)
+        if lags is not None and cov != "HAC":
+            raise InputError('lags applies only to cov="HAC". Pass that, or leave lags out.')
+        solution, directions = self._solution, self._directions()
+        name = f"{cov} standard errors"
+        if cov == "classical" or solution.freedom == 0:
+            return directions * np.sqrt(solution.noise_variance), name, []
+        rows = self._training.rows()
+        middle, unseen = sandwich.hc3(solution, rows)
+        if cov == "HAC":
+            lags = sandwich.newey_west_lags(solution.count) if lags is None else lags
+            middle = sandwich.hac(solution, rows, check_whole(lags, "lags", 0, solution.count - 1))
+            name += f" ({lags:,} lags)"
+        values, vectors = np.linalg.eigh(middle)
+        root: FloatArray = directions @ (vectors * np.sqrt(np.maximum(values, 0)))
+        rests = np.sum(directions @ unseen * directions, axis=1) > 1e-12 * np.sum(directions**2, 1)
+        root[rests] = np.nan
+        names = listed([INTERCEPT] * int(rests[0]) + self._named(rests[1:]))
+        note = f"These rest on a single row, whose noise no residual shows: {names}."
+        return root, name, [note] if names else []
+
+    def influence(self) -> Influence:
+        """Return the residual, leverage, leave-one-out error and Cook's distance of each row."""
+        self._require_fitted()
+        solution, rows, numbers = self._solution, self._training.rows(), self._training.numbers
+        weights = np.ones(solution.count) if rows.weights is None else rows.weights
+        fitted = map_rows(solution.predict, rows.X)
+        leverage = np.minimum(weights * map_rows(solution.leverage, rows.X), 1)
+        residuals = rows.y - fitted
+        left_out = residuals / np.where(leverage < sandwich.DECIDES_ITS_FIT, 1 - leverage, np.nan)
+        variance = np.nan if solution.is_exact else solution.noise_variance
+        rest = np.maximum(variance * solution.freedom - weights * residuals * left_out, 0)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            without = rest / (solution.freedom - 1 or np.nan)
+            studentized = left_out * np.sqrt(weights * (1 - leverage) / without)
+            cooks_distance = weights * left_out**2 * leverage / (solution.parameters * variance)
+        return Influence(
+            row=np.arange(solution.count) if numbers is None else numbers,
+            fitted=fitted,
+            residuals=residuals,
+            leverage=leverage,
+            loo_residuals=left_out,
+            studentized=studentized,
+            cooks_distance=cooks_distance,
+            loo_error=float(np.average(left_out**2, weights=weights)),
+        )

@@ -1,0 +1,93 @@
+"""Linear models under squared error, and what follows when a fit is linear in y."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import fdtri, stdtrit
+from sklearn.base import RegressorMixin
+
+from biasvar.errors import unknown_name
+from biasvar.models.inputs import check_memory, check_share
+from biasvar.models.linear import LinearModel
+from biasvar.models.table import Table, read_numbers
+from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.least_squares import Solution
+from biasvar.numerics.rows import map_rows
+
+_KINDS = ("mean", "new", "simultaneous")
+
+
+class LinearRegressor(RegressorMixin, LinearModel):  # type: ignore[misc]
+    def _target(self, y: NDArray[Any], table: Table) -> NDArray[Any]:
+        return read_numbers(y, "y", table)
+
+    def _keep(self, exact: FloatArray, centre: FloatArray) -> None:
+        """Hold a fit, given as the doubled level at the centre and slopes."""
+        self._centre, self._slopes, self._level = centre, exact[0, 1:], exact[0, 0]
+        values = self._in_user_units(exact[0], centre, exact[1])
+        self.intercept_, self.coef_ = float(values[0]), values[1:]
+
+    def predict(self, X: Any) -> FloatArray:
+        return self._map(lambda block: (block - self._centre) @ self._slopes + self._level, X)
+
+
+class LinearSmoother(LinearRegressor):
+    """A model whose predictions are weighted sums of y, with weights that depend on X alone."""
+
+    def _keep_solution(self, solution: Solution) -> None:
+        self._solution = solution
+        self._keep(solution.exact, solution.factor.centre)
+
+    def leverage(self, X: Any) -> FloatArray:
+        """Return x'(X'WX + penalty)⁻¹x: at a training row of weight 1, the hat matrix's diagonal."""
+        return self._map(lambda block: self._solution.leverage(block), X)
+
+    def predict_interval(
+        self, X: Any, level: float = 0.95, kind: str = "mean"
+    ) -> tuple[FloatArray, FloatArray]:
+        """Return the low and high ends of an interval at each row.
+
+        `kind` is "mean", "new" (a new row of weight 1) or "simultaneous" (the mean at all x at
+        once, by Scheffé's method). Where the data cannot bound the answer, the ends are infinite.
+        """
+        level = check_share(level, "level")
+        if kind not in _KINDS:
+            raise unknown_name("kind of interval", str(kind), _KINDS)
+        self._require_fitted()
+        solution = self._solution
+        if kind == "simultaneous":
+            count = max(solution.factor.intercept + solution.factor.inverse.shape[1], 1)
+            reach = np.sqrt(count * fdtri(count, solution.freedom, level))
+        else:
+            reach = stdtrit(solution.freedom, (1 + level) / 2)
+
+        def ends(block: FloatArray) -> FloatArray:
+            variance = solution.noise_variance * (solution.variance(block) + (kind == "new"))
+            half = reach * np.sqrt(variance)
+            half[np.isnan(half)] = np.inf
+            return solution.predict(block)[:, None] + np.column_stack([-half, half])
+
+        low, high = self._map(ends, X).T
+        return low, high
+
+    def smoother_weights(self, X: Any) -> FloatArray:
+        """Return L, rows of X × training rows, such that `predict(X)` is `L @ y`."""
+        return self._spread_over_rows(self._map(lambda b: self._solution.coordinates(b), X))
+
+    def coefficient_weights(self) -> FloatArray:
+        """Return C, (1 + terms) × training rows, such that `C @ y` is `[intercept_, *coef_]`."""
+        self._require_fitted()
+        return self._spread_over_rows(self._directions())
+
+    def _directions(self) -> FloatArray:
+        return self._in_user_units(self._solution.directions(), self._centre)
+
+    def _spread_over_rows(self, coordinates: FloatArray) -> FloatArray:
+        rows = self._training.rows()
+        what = f"{len(coordinates):,} × {rows.shape[0]:,} weights"
+        check_memory(len(coordinates) * rows.shape[0], what, "Ask for fewer rows at a time.")
+        training = map_rows(self._solution.coordinates, rows.X)
+        if rows.weights is not None:
+            training *= rows.weights[:, None]
+        return coordinates @ training.T

@@ -1,0 +1,217 @@
+"""A user's X, y and weights as a linear model reads them, with errors that name the cell."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import DataConversionWarning
+
+from biasvar.errors import InputError, unknown_name
+from biasvar.models.columns import Column, read_array, read_series
+from biasvar.models.inputs import as_array, as_frame
+from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.numerics.rows import ColumnStack, Matrix, map_rows
+
+_WORTH_NOT_COPYING = 2**20  # cells
+_MOST_STACKED = 256  # columns; past this, gathering each block costs more than one copy
+
+
+class CellError(InputError):
+    """One cell cannot be used. `row` counts from 0."""
+
+    def __init__(self, subject: str, problem: str, row: int) -> None:
+        super().__init__(subject, problem, row)
+        self.subject, self.problem, self.row = subject, problem, row
+
+    def at(self, place: str) -> str:
+        return f"{self.subject} {self.problem} in {place}. Drop that row or correct it."
+
+    def __str__(self) -> str:
+        return self.at(f"row {self.row:,}")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A column of categories: the distinct ones in order, and each row's place among them."""
+
+    levels: list[str]
+    codes: IntArray
+
+
+class Table:
+    """X with names for its columns. `numbers` holds the rows' places in the user's table."""
+
+    def __init__(self, X: Any, numbers: IntArray | None = None) -> None:
+        self.frame = as_frame(X, "X")
+        self.native = _two_dimensional(X) if self.frame is None else self.frame.to_native()
+        self.count, width = self.native.shape
+        if width == 0 or self.count == 0:
+            raise InputError(
+                f"X has {self.count} rows and {width} feature(s) (shape={self.native.shape}) "
+                "while a minimum of 1 is required. Give it rows and columns."
+            )
+        self.keys: list[Any] = list(range(width)) if self.frame is None else self.frame.columns
+        self.named = all(isinstance(key, str) for key in self.keys)
+        self.names = self.keys if self.named else [f"x{j}" for j in range(width)]
+        self.numbers = numbers
+
+    def take(self, rows: IntArray) -> "Table":
+        return Table(self.native[rows] if self.frame is None else self.frame[rows], rows)
+
+    def select(self, names: list[str]) -> "Table":
+        """Return the columns of these names, in this order."""
+        if names == self.names:
+            return self
+        place = {name: j for j, name in enumerate(self.names)}
+        for name in names:
+            if name not in place:
+                raise unknown_name("column", name, self.names)
+        columns = [place[name] for name in names]
+        source = self.native if self.frame is None else self.frame
+        return Table(source[:, columns], self.numbers)
+
+    def matrix(self) -> Matrix | None:
+        """Return a table of plain numbers as a matrix, with no copy if it is large."""
+        if self.frame is None:
+            return self.native if self.native.dtype.kind in "biuf" else None
+        if not all(dtype.is_float() or dtype.is_integer() for dtype in self.frame.schema.values()):
+            return None
+        if self.count * len(self.keys) > _WORTH_NOT_COPYING:
+            return side_by_side(
+                [read_series(series).values for series in self.frame.iter_columns()]
+            )
+        matrix: NDArray[Any] = self.native.to_numpy() if hasattr(self.native, "to_numpy") else None
+        return matrix if matrix is not None and matrix.dtype.kind in "iuf" else None
+
+    def column(self, j: int) -> Column | Labels:
+        """Read a column as what its type says it is. Text that is all ISO dates is dates."""
+        if self.frame is None:
+            if self.native.dtype.kind in "OSU":
+                column = read_array(self.native[:, j])
+                return self.labels(j) if column.kind == "label" else column
+            return read_array(self.native[:, j])
+        series = self.frame.get_column(self.keys[j])
+        if series.dtype in (nw.Categorical, nw.Enum):
+            return self.labels(j)
+        if series.dtype == nw.Boolean:
+            return read_series(series.cast(nw.Float64))
+        if series.dtype != nw.String:
+            column = read_series(series)
+            return self.labels(j) if column.kind == "label" else column
+        labels = self.labels(j)
+        dates = read_array(np.array(labels.levels, dtype=object))
+        return Column("date", dates.values[labels.codes]) if dates.kind == "date" else labels
+
+    def labels(self, j: int) -> Labels:
+        """Read a column as categories, in their declared order if they have one, else sorted."""
+        subject, declared = f'Column "{self.names[j]}"', []
+        if self.frame is None:
+            cells = self.native[:, j].tolist()
+            self.refuse(np.array([is_missing(cell) for cell in cells]), subject, "has no value")
+        else:
+            series = self.frame.get_column(self.keys[j])
+            self.refuse(series.is_null().to_numpy(), subject, "has no value")
+            cells = series.to_list()
+            if series.dtype == nw.Enum or (
+                series.dtype == nw.Categorical and series.implementation.is_pandas_like()
+            ):
+                declared = [spell(level) for level in series.cat.get_categories()]
+        if self.frame is None or series.dtype.is_nested() or series.dtype == nw.Object:
+            cells = [spell(cell) for cell in cells]
+        spelling = {cell: spell(cell) for cell in set(cells)}
+        rank = {level: place for place, level in enumerate(declared)}
+        levels = sorted(set(spelling.values()), key=lambda level: (rank.get(level, 0), level))
+        rank = {level: place for place, level in enumerate(levels)}
+        code = {cell: rank[level] for cell, level in spelling.items()}
+        return Labels(levels, np.fromiter(map(code.__getitem__, cells), np.intp, len(cells)))
+
+    def refuse(self, bad: NDArray[Any], subject: str, problem: str) -> None:
+        if bad.any():
+            row = int(bad.argmax())
+            raise CellError(subject, problem, row if self.numbers is None else self.numbers[row])
+
+    def require_finite(self, values: FloatArray, subject: str) -> None:
+        if not np.isfinite(values).all():
+            self.refuse(np.isnan(values), subject, "has no value (NaN)")
+            self.refuse(np.isinf(values), subject, "is infinite")
+
+    def require_finite_matrix(self, matrix: Matrix, names: list[str]) -> None:
+        def first_bad(X: FloatArray) -> FloatArray:
+            finite = np.isfinite(X)
+            if finite.all():
+                return np.full(len(X), np.inf)
+            return np.where(finite.all(axis=1), np.inf, finite.argmin(axis=1))
+
+        if (j := map_rows(first_bad, matrix).min()) < np.inf:
+            column = map_rows(lambda X: X[:, int(j)], matrix)
+            self.require_finite(column, f'Column "{names[int(j)]}"')
+
+
+def side_by_side(columns: list[NDArray[Any]]) -> Matrix:
+    stack = ColumnStack(columns)
+    large = stack.shape[0] * stack.shape[1] > _WORTH_NOT_COPYING
+    return stack if large and len(columns) <= _MOST_STACKED else stack[:]
+
+
+def is_missing(cell: object) -> bool:
+    return cell is None or (not isinstance(cell, str) and str(cell) in ("nan", "NaT", "<NA>"))
+
+
+def spell(cell: object) -> str:
+    """Name a category so that 4 and 4.0 are the same one."""
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def read_vector(values: Any, name: str, count: int) -> NDArray[Any]:
+    """Read y or the weights: anything one-dimensional, or one column."""
+    if values is None:
+        raise InputError("This model requires y to be passed, but the target y is None.")
+    is_array = isinstance(values, np.ndarray)
+    wrapped = None if is_array else nw.from_native(values, allow_series=True, pass_through=True)
+    is_frame = isinstance(wrapped, nw.Series | nw.DataFrame)
+    array: NDArray[Any] = as_array(
+        wrapped.to_numpy() if wrapped is not None and is_frame else values, name
+    )
+    if array.shape == (count, 1):
+        array = array[:, 0]
+        if name == "y" and not is_frame:  # scikit-learn's convention, and its words
+            message = "A column-vector y was passed when a 1d array was expected."
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
+    if array.shape != (count,):
+        raise InputError(
+            f"X has {count:,} rows, but {name} has shape {array.shape}. Give one value a row."
+        )
+    return array
+
+
+def read_numbers(values: NDArray[Any], name: str, table: Table) -> FloatArray:
+    column = read_array(values)
+    if column.kind != "number":
+        raise InputError(
+            f'{name} must hold numbers, not {column.kind}s such as "{values[0]}".'
+            + (" To predict classes, use Logistic." if name == "y" else "")
+        )
+    table.require_finite(column.values, name)
+    return column.values
+
+
+def read_weights(sample_weight: Any, table: Table) -> FloatArray:
+    name = "sample_weight"
+    weights = read_numbers(read_vector(sample_weight, name, table.count), name, table)
+    table.refuse(weights < 0, name, "is negative")
+    if not weights.any():
+        raise InputError("Every sample_weight is zero. Give some row a positive weight.")
+    return weights
+
+
+def _two_dimensional(X: Any) -> NDArray[Any]:
+    array: NDArray[Any] = as_array(X, "X")
+    if array.ndim != 2:
+        raise InputError(
+            f"X must have rows and columns, but its shape is {array.shape}. "
+            "Reshape your data: one feature is X.reshape(-1, 1), and one row X.reshape(1, -1)."
+        )
+    return array

@@ -1,0 +1,159 @@
+"""Solve least squares, with or without a ridge penalty, to the digits that the data allow."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from biasvar.numerics import doubled
+from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.factor import Factor, by_cholesky, factorise
+from biasvar.numerics.moments import EPSILON, Moments
+from biasvar.numerics.rows import Block, Source
+
+CHEAP_TO_REFINE = 2**16  # cells of X
+_WORST_UNREFINED = 1e5  # a condition number at which coefficients still have eleven digits
+_MOST_REFINEMENTS = 8
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A fit that is linear in y. `exact` holds the level at the factor's centre, then the slopes,
+    in doubled precision."""
+
+    factor: Factor
+    count: int
+    exact: FloatArray
+    residual_squares: float
+    penalty: FloatArray | None = None
+
+    @property
+    def coef(self) -> FloatArray:
+        return self.exact[0, 1:]
+
+    @property
+    def parameters(self) -> float:
+        """The trace of the hat matrix."""
+        factor = self.factor
+        shrunk = 0.0 if self.penalty is None else np.sum(self.penalty @ factor.inverse**2)
+        return float(factor.intercept + factor.inverse.shape[1] - shrunk)
+
+    @property
+    def freedom(self) -> float:
+        return self.count - self.parameters
+
+    @property
+    def noise_variance(self) -> float:
+        return self.residual_squares / self.freedom if self.freedom > 0 else np.nan
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the residuals are no larger than the rounding of y."""
+        factor = self.factor
+        stored = factor.y_squares + factor.spread.weight * factor.y_mean**2
+        return self.residual_squares <= (4 * EPSILON) ** 2 * stored
+
+    def predict(self, X: FloatArray) -> FloatArray:
+        fitted: FloatArray = (X - self.factor.centre) @ self.coef + self.exact[0, 0]
+        return fitted
+
+    def coordinates(self, X: FloatArray) -> FloatArray:
+        """Return u(x), the intercept's part first, such that row i adds u(x)·u(xᵢ) wᵢyᵢ to a fit."""
+        level = np.full((len(X), 1), self.factor.intercept / np.sqrt(self.factor.spread.weight))
+        return np.concatenate([level, self.factor.whiten(X)], axis=1)
+
+    def directions(self) -> FloatArray:
+        """Return D, such that row i adds D u(xᵢ) wᵢyᵢ to the level and slopes."""
+        directions = np.pad(self.factor.inverse, ((1, 0), (1, 0)))
+        directions[0, 0] = self.factor.intercept / np.sqrt(self.factor.spread.weight)
+        return directions
+
+    def leverage(self, X: FloatArray) -> FloatArray:
+        """Return the variance of the fit at each row, in units of the noise's."""
+        u = self.coordinates(X)
+        squares: FloatArray = np.einsum("ij,ij->i", u, u)
+        return squares
+
+    def variance(self, X: FloatArray) -> FloatArray:
+        """Return the leverage, or NaN at rows whose fit depends on an aliased coefficient."""
+        if self.factor.kept.all():
+            return self.leverage(X)
+        return np.where(self.factor.determines(X), self.leverage(X), np.nan)
+
+
+def solve_moments(
+    moments: Moments, intercept: bool = True, penalty: FloatArray | None = None
+) -> Solution | None:
+    """Fit from the sums alone, or return None where only the rows would give enough digits."""
+    factor = by_cholesky(moments, intercept, penalty)
+    return factor and solve_factor(factor, moments.count, penalty)
+
+
+def solve_factor(factor: Factor, count: int, penalty: FloatArray | None = None) -> Solution:
+    rotated = factor.root[:, -1]
+    exact = np.zeros((2, len(factor.kept) + 1))
+    exact[0, 0], exact[0, 1:] = factor.y_mean, factor.inverse @ rotated
+    left = factor.y_squares - rotated @ rotated - _cost(penalty, exact)
+    return Solution(factor, count, exact, max(left, 0.0), penalty)
+
+
+def solve(
+    rows: Source,
+    moments: Moments | None = None,
+    intercept: bool = True,
+    penalty: FloatArray | None = None,
+) -> Solution:
+    """Minimise Σw(y − b₀ − x·b)² + Σ penalty·b²."""
+    count, columns = rows.shape
+    factor = factorise(rows, moments, intercept, penalty)
+    solution = solve_factor(factor, count, penalty)
+    if (
+        (penalty is None and count * columns <= CHEAP_TO_REFINE)
+        or factor.condition > _WORST_UNREFINED
+        or solution.residual_squares < 1e-6 * factor.y_squares  # a difference of near equals
+    ):
+        return _refine(solution, rows)
+    return solution
+
+
+def _refine(solution: Solution, rows: Source) -> Solution:
+    """Correct the fit by residuals in doubled precision, until more would change nothing."""
+    factor, penalty, exact = solution.factor, solution.penalty, solution.exact
+
+    def sums(block: Block) -> FloatArray:
+        columns = np.array(block.X.T, order="C")
+        low = np.zeros_like(columns) if block.low is None else np.array(block.low.T, order="C")
+        weights = np.ones(len(block.y)) if block.weights is None else np.array(block.weights)
+        y = np.array(block.y, dtype=np.float64)
+        return doubled.residual_sums(columns, low, y, weights, factor.centre, exact)
+
+    # The next step is at most about this share of the last, as seen in the coefficients.
+    shrinkage = 100 * EPSILON * factor.condition
+    last = np.inf
+    for _ in range(_MOST_REFINEMENTS):
+        total = rows.sum(sums, doubled.add)[0]
+        slope = total[1:-1] if penalty is None else total[1:-1] - penalty * exact[0, 1:]
+        rotated, step = slope @ factor.inverse, np.zeros_like(exact)
+        step[0, 0] = factor.intercept * total[0] / factor.spread.weight
+        step[0, 1:] = factor.inverse @ rotated
+        gain = rotated @ rotated + step[0, 0] * total[0]
+        if gain >= last:
+            break
+        objective = total[-1] + _cost(penalty, exact) - gain
+        exact, last = doubled.add(exact, step), gain
+        left = max(objective - _cost(penalty, exact), 0.0)
+        solution = replace(solution, exact=exact, residual_squares=left)
+        if gain * shrinkage**2 <= 1e-44 * factor.y_squares:
+            break
+    return solution
+
+
+def _cost(penalty: FloatArray | None, exact: FloatArray) -> float:
+    return 0.0 if penalty is None else float(penalty @ exact[0, 1:] ** 2)
+
+
+def move_to_zero(values: FloatArray, centre: FloatArray) -> None:
+    """Turn the level at `centre`, in the first row of doubled `values`, into the intercept."""
+    steps = np.zeros((len(centre), 3), dtype=np.intp)
+    steps[:, 2] = np.arange(len(centre))
+    steps[:, 1] = steps[:, 2] + 1
+    doubled.eliminate(values, steps, doubled.widen(-centre))

@@ -1,0 +1,134 @@
+"""Rows to be summed over in blocks that fit the cache, on every thread, with no copy of X."""
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.numerics.threads import map_threads
+
+Total = TypeVar("Total")
+
+_BLOCK_CELLS = 2**17
+_MOST_TASKS = 16
+
+
+class ColumnStack:
+    """Columns that lie apart in memory, as a frame's do, read as one matrix a block at a time."""
+
+    def __init__(self, columns: Sequence[NDArray[Any]]) -> None:
+        self.columns = columns
+        self.shape = (len(columns[0]), len(columns))
+
+    def __getitem__(self, rows: slice | IntArray) -> FloatArray:
+        return np.array([column[rows] for column in self.columns], dtype=np.float64).T
+
+
+Matrix: TypeAlias = NDArray[Any] | ColumnStack
+
+
+class Block(NamedTuple):
+    """Some rows in memory. `low`, if known, is what rounding X to 64 bits left out."""
+
+    X: FloatArray
+    y: NDArray[Any]
+    weights: FloatArray | None = None
+    low: FloatArray | None = None
+
+    def weighted(self, values: FloatArray) -> FloatArray:
+        """Multiply each row of a vector or matrix by its weight."""
+        return values if self.weights is None else (values.T * self.weights).T
+
+
+class Source(Protocol):
+    """All that the solvers ask of their data. Weights are positive."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    def sum(
+        self,
+        function: Callable[[Block], Total],
+        add: Callable[[Total, Total], Total] = operator.add,
+        square: bool = False,
+    ) -> Total:
+        """Add up a function of each block; `square` says that it returns columns × columns."""
+
+    def sample(self, count: int) -> "Rows":
+        """Return up to `count` rows from all over the table, the same ones every time."""
+
+    def mapped(self, function: Callable[[FloatArray], FloatArray]) -> "Source":
+        """Return these rows with a function applied to each block of X."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A `Source` in memory."""
+
+    X: Matrix
+    y: NDArray[Any]
+    weights: FloatArray | None = None
+    low: FloatArray | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.X.shape[0], self.X.shape[1]
+
+    def block(self, rows: slice | IntArray = slice(None)) -> Block:
+        weights = None if self.weights is None else self.weights[rows]
+        low = None if self.low is None else self.low[rows]
+        return Block(np.asarray(self.X[rows], dtype=np.float64), self.y[rows], weights, low)
+
+    def sum(
+        self,
+        function: Callable[[Block], Total],
+        add: Callable[[Total, Total], Total] = operator.add,
+        square: bool = False,
+    ) -> Total:
+        blocks = _cut(self.shape, 4 * self.shape[1] if square else 0)
+        if len(blocks) == 1:
+            return function(self.block())
+        each = -(-len(blocks) // _MOST_TASKS)
+
+        def run(first: int) -> Total:
+            return reduce(add, (function(self.block(rows)) for rows in blocks[first:][:each]))
+
+        return reduce(add, map_threads(run, range(0, len(blocks), each)))
+
+    def sample(self, count: int) -> "Rows":
+        rows = self.shape[0]
+        if count >= rows:
+            return self
+        # One row from each stretch, at an offset that no period in the data can follow.
+        stretch = np.arange(count)
+        picks = (stretch + (stretch**2 * 0.6180339887498949) % 1) * (rows / count)
+        return Rows(*self.block(np.minimum(picks.astype(np.intp), rows - 1)))
+
+    def mapped(self, function: Callable[[FloatArray], FloatArray]) -> "Rows":
+        return Rows(map_rows(function, self.X), self.y, self.weights)
+
+
+def map_rows(function: Callable[[FloatArray], FloatArray], X: Matrix) -> FloatArray:
+    """Apply a function that treats each row alone, a block at a time."""
+    blocks = _cut((X.shape[0], X.shape[1]), 0)
+    first = function(np.asarray(X[blocks[0]], dtype=np.float64))
+    if len(blocks) == 1:
+        return first
+    result = np.empty((X.shape[0], *first.shape[1:]))
+    result[blocks[0]] = first
+
+    def fill(rows: slice) -> None:
+        result[rows] = function(np.asarray(X[rows], dtype=np.float64))
+
+    map_threads(fill, blocks[1:])
+    return result
+
+
+def _cut(shape: tuple[int, int], least_rows: int) -> list[slice]:
+    size = max(_BLOCK_CELLS // (shape[1] + 2), least_rows, 64)
+    return [slice(start, start + size) for start in range(0, max(shape[0], 1), size)]
