@@ -8,13 +8,15 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from biasvar.errors import InputError, unknown_name
-from biasvar.models import local_inputs
+from biasvar.models.encoding import Levels
+from biasvar.models.inputs import check_memory, check_share
+from biasvar.models.local_inputs import Layout, in_range, read_setting
+from biasvar.models.table import Table, read_numbers, read_vector, read_weights
 from biasvar.numerics.arrays import BoolArray, FloatArray
 from biasvar.numerics.local.fitted import Fitted
 from biasvar.numerics.local.search import Search
 
 _KINDS = ("mean", "new", "simultaneous")
-_MOST_WEIGHTS = 100_000_000
 
 
 class LocalRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -56,15 +58,15 @@ class LocalRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Sort the rows and settle the bandwidth. A row of zero weight is left out."""
-        X = local_inputs.read_table(X)
-        layout, x = local_inputs.Layout.read(X)
-        setting = local_inputs.read_setting(vars(self), layout)
-        y = local_inputs.read_target(y, len(x))
-        weight = local_inputs.read_weights(sample_weight, len(x))
+        table = Table(X)
+        y = in_range(read_numbers(read_vector(y, "y", table.count), "y", table), "y", table)
+        weight = None if sample_weight is None else read_weights(sample_weight, table)
+        layout, x = Layout.read(table, weight)
+        setting = read_setting(vars(self), layout)
         used = None if weight is None or weight.all() else weight > 0
         if weight is not None and used is not None:
             x, y, weight = x[used], y[used], weight[used]
-        validate_data(self, X, skip_check_array=True)
+        validate_data(self, table.native, skip_check_array=True)
         self._layout, self._used, self._fitted = layout, used, Fitted(setting, x, y, weight)
         return self
 
@@ -81,8 +83,7 @@ class LocalRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """
         if kind not in _KINDS:
             raise unknown_name("kind of interval", str(kind), _KINDS)
-        if not 0 < level < 1:
-            raise InputError(f"level is {level!r}. Use a share between 0 and 1, such as 0.95.")
+        level = check_share(level, "level")
         x = self._read(X)
         low, high = self._fitted.each(x, lambda at: self._fitted.bands.at(at, level, kind)).T
         return low, high
@@ -92,7 +93,7 @@ class LocalRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         x = self._read(X)
         slopes = self._fitted.each(x, lambda at: self._fitted.curve.fits(at, True)[:, 2:])
         slopes = slopes[:, self._firsts] * self._layout.units
-        slopes[:, list(self._layout.levels)] = np.nan
+        slopes[:, [isinstance(kind, Levels) for kind in self._layout.kinds]] = np.nan
         return slopes
 
     def leverage(self, X: Any) -> FloatArray:
@@ -112,9 +113,8 @@ class LocalRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         L depends on y only through a chosen bandwidth or `robust`, which it takes as given.
         """
         x = self._read(X)
-        if len(x) * len(self._fitted.x) > _MOST_WEIGHTS:
-            most = max(1, _MOST_WEIGHTS // len(self._fitted.x))
-            raise InputError(f"That matrix is too large. Ask for at most {most:,} rows at a time.")
+        what = f"{len(x):,} × {len(self._fitted.x):,} weights"
+        check_memory(3 * len(x) * len(self._fitted.x), what, "Ask for fewer rows at a time.")
         return self._with_unused(self._fitted.weights(x).T, 0.0).T
 
     @property
@@ -161,12 +161,12 @@ class LocalRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _read(self, X: Any) -> FloatArray:
         check_is_fitted(self)
-        X = local_inputs.read_table(X)
+        table = Table(X)
         try:
-            validate_data(self, X, skip_check_array=True, reset=False)
+            validate_data(self, table.native, skip_check_array=True, reset=False)
         except ValueError as error:
             raise InputError(f"{error}\nPass the columns that the model was fitted on.") from error
-        return self._layout.numbers(X)
+        return self._layout.numbers(table)
 
     def _with_unused(self, values: FloatArray, filler: float) -> FloatArray:
         if self._used is None:

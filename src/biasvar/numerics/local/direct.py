@@ -1,4 +1,4 @@
-"""Local fits from each neighbour's own row, by Gram-Schmidt: for any kernel and any conditioning."""
+"""Local fits from the neighbours' own rows, by Gram-Schmidt: for any kernel and conditioning."""
 
 from collections.abc import Iterator
 from typing import Protocol

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.local.adaptive import FEWEST_POINTS, Blend, adaptive_blend
 from biasvar.numerics.local.bands import Bands
 from biasvar.numerics.local.cloud import Cloud
 from biasvar.numerics.local.kernels import Kernel, polynomial_like
@@ -19,7 +20,7 @@ from biasvar.numerics.local.search_columns import search_columns
 from biasvar.numerics.local.smoother import Smoother
 from biasvar.numerics.local.terms import all_terms, estimable
 
-Curve = Smoother
+Curve = Smoother | Blend
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Fitted:
     @property
     def bandwidth(self) -> FloatArray:
         """One radius a column, or a row of them for each training row if they vary."""
-        varies = self.setting.span is not None or not isinstance(self.curve, Smoother)
+        varies = self.setting.span is not None or str(self.setting.bandwidth) == "adaptive"
         return self.each(self.x, self.curve.radii) if varies else self.radii
 
     @cached_property
@@ -97,6 +98,8 @@ class Fitted:
             else:
                 search, bins = search_line(points, stand_in, len(terms))
                 self.searches = [search]
+                if setting.bandwidth == "adaptive" and len(points) >= FEWEST_POINTS:
+                    return adaptive_blend(points, setting.kernel, setting.degree, bins)
             radii = np.array([self.searches[owner].chosen for owner in setting.owners])
         else:
             radii = setting.bandwidth

@@ -1,5 +1,6 @@
 """Choose one column's bandwidth by corrected AIC (Hurvich, Simonoff and Tsai)."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,39 +13,39 @@ from biasvar.numerics.local.sliding import ROUGH, sliding_fits
 WIDE = 100.0  # times a column's range: a bandwidth that leaves the column no say in the weights
 _BINS = 400
 _POINTS_A_PARAMETER = 12  # with fewer, bins would blur the fit
-_STEP = 1.4
+_PENALTY = 2.3  # AIC's is 2, but too narrow a bandwidth costs more than one too wide
+_SOFTNESS = 4.0
+_STEP = 1.6
 _MOST_STEPS = 48
 
 
 @dataclass(frozen=True)
 class Search:
-    """The score (corrected AIC a row; lower is better) at each bandwidth tried for one column."""
+    """The score (corrected AIC; lower is better) at each bandwidth tried for one column."""
 
     bandwidths: FloatArray
     scores: FloatArray
     chosen: float
 
 
-def corrected_aic(points: Points, fit: FloatArray, own: FloatArray) -> float:
-    """Score a fit of standardized points, in which each has the share `own` of its own y."""
-    rows, freedom = len(points) + points.spare.sum(), own.sum()
-    if rows - freedom - 2 <= 0.1:
+def corrected_aic(squares: float, freedom: float, rows: float) -> float:
+    """Score a fit of standardized points by its residuals and its degrees of freedom."""
+    if (left := rows - freedom - 2) <= 0.1:
         return np.inf
-    squares = points.scatter.sum() + points.weight @ (points.y - fit) ** 2
     # Fits that are exact but for rounding tie, and the simplest wins.
-    return float(np.log(squares / rows + 1e-18) + 2 * (freedom + 1) / (rows - freedom - 2))
+    return rows * (math.log(squares / rows + 1e-18) + _PENALTY * (freedom + 1) / left)
 
 
-def search_line(points: Points, kernel: PolynomialKernel, size: int) -> tuple[Search, Points]:
-    """Return the search for a fit of `size` terms, and the standardized bins that it ran on."""
+def search_line(points: Points, kernel: PolynomialKernel, size: int) -> tuple[Search, int]:
+    """Return the search for a fit of `size` terms, and how many bins it needed."""
     points = points.standardized()
     count = _BINS
     while True:
-        bins = points if 3 * count >= len(points) else _binned(points, count)
+        bins = points if 3 * count >= len(points) else binned(points, count)
         if bins is points or not _hides_signal(points, bins):
             search, freedom = _scan(bins, kernel, size)
             if bins is points or freedom * _POINTS_A_PARAMETER <= count:
-                return search, bins
+                return search, count
         count *= 6
 
 
@@ -60,39 +61,50 @@ def rough_fits(
 
 
 def ladder(points: Points, size: int, step: float) -> FloatArray:
-    """Bandwidths from about the narrowest that smooths at all, up to twice the range."""
+    """Bandwidths from about the narrowest that smooths at all, up to four times the range."""
     x = points.x[:, 0]
     if len(x) <= size:
         return np.empty(0)
     spans = x[size:] - x[:-size]
     least = 0.5 * np.partition(spans, len(spans) // 4)[len(spans) // 4]
-    ratio = np.log(2 * (x[-1] - x[0])) - np.log(least)
+    ratio = np.log(4 * (x[-1] - x[0])) - np.log(least)
     return np.asarray(
         least * np.exp(np.linspace(0, ratio, min(2 + int(ratio / np.log(step)), _MOST_STEPS)))
     )
 
 
 def _scan(points: Points, kernel: PolynomialKernel, size: int) -> tuple[Search, float]:
+    """Return the search, and the degrees of freedom of the best fit in it."""
+    rows, scatter = len(points) + float(points.spare.sum()), float(points.scatter.sum())
     tried: dict[float, tuple[float, float]] = {}
 
     def best_of(bandwidths: FloatArray) -> float:
         for radius in bandwidths.tolist():
             fit, own = rough_fits(points, kernel, size, radius)
-            tried[radius] = corrected_aic(points, fit, own), own.sum()
-        return min(tried, key=lambda radius: (round(tried[radius][0], 9), -radius))
+            squares, freedom = scatter + points.weight @ (points.y - fit) ** 2, float(own.sum())
+            tried[radius] = corrected_aic(squares, freedom, rows), freedom
+        return min(tried, key=tried.__getitem__)
 
     coarse = ladder(points, size, _STEP)
-    wide = WIDE * (float(points.x[-1, 0] - points.x[0, 0]) or 1.0)
-    chosen = best_of(np.append(coarse, wide))
-    if chosen < wide:
-        chosen = best_of(chosen * (coarse[1] / coarse[0]) ** np.array([-0.5, 0.5]))
-        chosen = best_of(chosen * (coarse[1] / coarse[0]) ** np.array([-0.25, 0.25]))
+    if not len(coarse) or tried[best := best_of(coarse)][0] == np.inf:  # too few rows to tell
+        wide = WIDE * (float(np.ptp(points.x)) or 1.0)
+        return Search(np.array([wide]), np.array([np.inf]), wide), size
+    for power in (0.5, 0.25):
+        best = best_of(best * (coarse[1] / coarse[0]) ** np.array([-power, power]))
     bandwidths = np.sort(list(tried))
-    scores = np.array([tried[radius][0] for radius in bandwidths])
-    return Search(bandwidths, scores, chosen), tried[chosen][1]
+    scores = np.array([tried[radius][0] for radius in bandwidths.tolist()])
+    return Search(bandwidths, scores, _middle_of_valley(bandwidths, scores)), tried[best][1]
 
 
-def _binned(points: Points, count: int) -> Points:
+def _middle_of_valley(bandwidths: FloatArray, scores: FloatArray) -> float:
+    """Average the bandwidths by their support. The very lowest score wanders with the noise."""
+    excess, logs = (scores - scores.min()) / _SOFTNESS, np.log(bandwidths / bandwidths[0])
+    valleys = np.cumsum(excess > 4)
+    support = np.exp(-excess) * np.gradient(logs) * (valleys == valleys[excess.argmin()])
+    return float(bandwidths[0] * np.exp(support @ logs / support.sum()))
+
+
+def binned(points: Points, count: int) -> Points:
     """Merge runs that are short both in rows and in x. Scatter is about each run's own line."""
     x, weight = points.x[:, 0], points.weight
     by_width = np.searchsorted(x, np.linspace(x[0], x[-1], count, endpoint=False))

@@ -8,7 +8,7 @@ from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.local.kernels import PolynomialKernel
 from biasvar.numerics.local.normal import products, solve_normal
 from biasvar.numerics.local.points import Points
-from biasvar.numerics.local.search import WIDE, Search
+from biasvar.numerics.local.search import WIDE, Search, corrected_aic
 from biasvar.numerics.local.terms import Terms, evaluate
 
 _MOST_ROWS = 2000
@@ -78,17 +78,14 @@ class _Trials:
             own = np.minimum((solved * self.wanted).sum(axis=(1, 2)) * self.scored.weight, 1.0)
             scored, freedom = self.scored, own.sum() / self.share
             squares = scored.scatter.sum() + scored.weight @ (scored.y - fit[:, 0]) ** 2
-            left = self.rows - freedom - 2
-            score = np.log(squares / self.share / self.rows + 1e-18) + 2 * (freedom + 1) / max(
-                left, 0.1
-            )
-            self.scores[levels] = round(float(score), 9) if left > 0.1 else np.inf
+            score = corrected_aic(squares / self.share, freedom, self.rows)
+            self.scores[levels] = round(score, 6)  # so that rounding decides nothing
         return self.scores[levels]
 
     def descend(self) -> Levels:
         """Narrow the most useful column, adjust those narrowed so far, and repeat."""
         levels: Levels = (None,) * len(self.squares)
-        entry = _ENTRY / (self.rows * self.share)
+        entry = _ENTRY / self.share
         while wide := [place for place, level in enumerate(levels) if level is None]:
             # A newcomer thins the neighbourhoods, so the others make room for it.
             eased = tuple(None if level is None else level - 1 for level in levels)

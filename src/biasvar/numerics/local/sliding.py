@@ -16,7 +16,7 @@ from numba.extending import intrinsic, overload
 
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.compiled import kernel
-from biasvar.numerics.local.kernels import RIM, PolynomialKernel
+from biasvar.numerics.local.kernels import KERNELS, RIM, PolynomialKernel
 from biasvar.numerics.threads import map_threads
 
 # How many times a fit may magnify one rounding: in plain and in doubled precision, and in a search.
@@ -42,10 +42,13 @@ def sliding_fits(
     y) or its slope. Leverage is infinite with too few rows, and NaN where rounding passed `limit`.
     """
     table = np.empty((len(at), 2 + (gradient or noise is not None)))
-    spread = np.empty(0) if noise is None else noise * data[1] ** 2
+    spread = None if noise is None else noise * data[1] ** 2
     sizes: Any = shape.coefficients, np.zeros(size)
-    if len(at) >= _MANY and limit != DOUBLED and noise is None:
-        sizes = tuple(map(tuple, sizes))  # a tuple's length is known to the compiler
+    usual = size == 2 and shape == KERNELS["epanechnikov"]
+    if (usual or len(at) >= _MANY) and limit != DOUBLED and noise is None:
+        sizes = tuple(sizes[0].tolist()), (0,) * size  # the compiler knows a tuple's length
+    elif spread is None:
+        spread = np.empty(0)  # one compiled version serves all other cases
     zero = 0j if limit == DOUBLED else 0.0
 
     def run(part: slice) -> None:
@@ -89,7 +92,7 @@ def _madd_doubled(a: Any, b: Any, c: Any) -> Any:
     return complex(high, low - (high - total))
 
 
-@overload(_madd)
+@overload(_madd, jit_options={"forceinline": True})
 def _madd_in_precision(a: Any, b: Any, c: Any) -> Any:
     return _madd_doubled if types.complex128 in (a, b, c) else _madd
 
@@ -97,7 +100,7 @@ def _madd_in_precision(a: Any, b: Any, c: Any) -> Any:
 @kernel
 def _slide(
     data: tuple[FloatArray, FloatArray, FloatArray],
-    spread: FloatArray,
+    spread: FloatArray | None,
     at: FloatArray,
     radius: FloatArray,
     shape: Any,
@@ -148,8 +151,9 @@ def _slide(
             for side in range(sides):
                 for k in range(powers):
                     of_weight[side, k] = of_y[side, k] = zero
-                for k in range(powers + order if len(spread) else 0):
-                    of_spread[side, k] = zero
+                if spread is not None:
+                    for k in range(powers + order):
+                        of_spread[side, k] = zero
         for side in range(sides):
             for end in range(2):
                 old, new = edges[0, side + end], edges[1, side + end]
@@ -164,7 +168,7 @@ def _slide(
                         if k < order + size:
                             of_y[side, k] = _madd(power, rise, of_y[side, k])
                         power = _madd(power, t, -zero)
-                    if len(spread):
+                    if spread is not None and len(spread):
                         power = zero + sign * spread[i]
                         for k in range(powers + order):
                             of_spread[side, k] = _madd(power, 1.0, of_spread[side, k])
@@ -225,9 +229,11 @@ def _slide(
         # Rounding grows with the rows summed, and with how far the point lies from their bulk.
         growth = (fragility * mass * gain) ** 2 * (1 + touched / 256) * leverage.real * held
         table[j, 0] = fit.real + base
+        if table.shape[1] > 2:
+            table[j, 2] = slope.real * stretch
         table[j, 1] = leverage.real if 0 <= growth < limit * limit else np.nan
-        if len(spread):
-            # A row's weight in the fit is a polynomial in t too: the kernel times `system`'s answer.
+        if spread is not None and len(spread):
+            # A row's weight in the fit is a polynomial in t too: the kernel times the solution.
             for row in range(size - 1, -1, -1):
                 for column in range(row + 1, size):
                     factor = -_madd(system[row, column], system[row, row], zero)
@@ -244,5 +250,3 @@ def _slide(
                         pair = _madd(product[k], product[other], zero) * (1 + (other < k))
                         total = _madd(pair, of_spread[side, k + other], total)
             table[j, 2] = max(total.real, 0.0)
-        elif table.shape[1] > 2:
-            table[j, 2] = slope.real * stretch
