@@ -53,3 +53,29 @@ def test_lm(outside_data, reference):
     assert_allclose(model.summary(cov="HC3").std_error, r["se_hc3"], rtol=1e-12)
     assert_allclose([summary.sigma, summary.r2], [r["sigma"], r["r2"]], rtol=1e-12)
     assert_allclose(model.leverage(X)[:5], r["hat_first5"], rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("entry", "target"),
+    [("glm_default", "default"), ("glm_saheart", "chd"), ("glm_saheart_esl", "chd")],
+)
+def test_glm(outside_data, reference, entry, target):
+    table, r = pd.read_csv(outside_data / reference[entry]["data"]), reference[entry]["values"]
+    columns = [term.removesuffix("Yes").removesuffix("Present") for term in r["terms"][1:]]
+    summary = bv.Logistic().fit(table[columns], table[target]).summary()
+    assert_allclose(summary.coef, r["coef"], rtol=1e-10)
+    assert_allclose(summary.std_error, r["se_at_optimum"], rtol=1e-10)
+    deviances = [summary.deviance, summary.null_deviance]
+    assert_allclose(deviances, [r["deviance"], r["null_deviance"]], rtol=1e-12)
+
+
+@pytest.mark.parametrize("entry", ["multinom_penguins", "multinom_penguins_all_complete"])
+def test_multinomial(outside_data, reference, entry):
+    columns, r = ["bill_length_mm", "body_mass_g"], reference[entry]["newton"]
+    table = pd.read_csv(outside_data / "real/penguins.csv")
+    table = table.dropna(subset=None if entry.endswith("complete") else columns)
+    model = bv.Logistic().fit(table[columns], table["species"])
+    assert not model.separated_
+    assert_allclose(model.summary().coef, r["coef"], rtol=1e-10)
+    assert_allclose(model.predict_proba(table[columns][:5]), r["prob_first5"], rtol=1e-9)
+    assert model.summary().deviance == pytest.approx(r["deviance"], rel=1e-12)

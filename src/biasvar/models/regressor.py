@@ -29,7 +29,11 @@ class LinearRegressor(RegressorMixin, LinearModel):  # type: ignore[misc]
         self.intercept_, self.coef_ = float(values[0]), values[1:]
 
     def predict(self, X: Any) -> FloatArray:
-        return self._map(lambda block: (block - self._centre) @ self._slopes + self._level, X)
+        return self._map(self._predict_block, X)
+
+    def _predict_block(self, X: FloatArray) -> FloatArray:
+        fitted: FloatArray = (X - self._centre) @ self._slopes + self._level
+        return fitted
 
 
 class LinearSmoother(LinearRegressor):

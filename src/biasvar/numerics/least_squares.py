@@ -24,7 +24,7 @@ class Solution:
     count: int
     exact: FloatArray
     residual_squares: float
-    penalty: FloatArray | None = None
+    penalty: FloatArray | None
 
     @property
     def coef(self) -> FloatArray:

@@ -29,7 +29,18 @@ class ColumnStack:
         return np.array([column[rows] for column in self.columns], dtype=np.float64).T
 
 
-Matrix: TypeAlias = NDArray[Any] | ColumnStack
+class Selection:
+    """Some rows of a matrix, gathered only when read."""
+
+    def __init__(self, matrix: "Matrix", rows: IntArray) -> None:
+        self.matrix, self.rows = matrix, rows
+        self.shape: tuple[int, int] = (len(rows), matrix.shape[1])
+
+    def __getitem__(self, rows: slice | IntArray) -> NDArray[Any]:
+        return self.matrix[self.rows[rows]]
+
+
+Matrix: TypeAlias = NDArray[Any] | ColumnStack | Selection
 
 
 class Block(NamedTuple):

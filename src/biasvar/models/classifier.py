@@ -1,0 +1,83 @@
+"""What linear classifiers share: any labels in, a linear score for each class out."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+
+from biasvar.errors import InputError
+from biasvar.models.linear import LinearModel
+from biasvar.models.table import Table, is_missing
+from biasvar.numerics.arrays import FloatArray
+
+_MOST_CLASSES = 1000
+
+
+class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
+    """`coef_` has one row for two classes (the second's score), and else a row for each class."""
+
+    def _target(self, y: NDArray[Any], table: Table) -> NDArray[Any]:
+        if y.dtype.kind == "f":
+            table.require_finite(y, "y")
+        self.classes_, codes = _number_classes(y, table)
+        count = len(self.classes_)
+        if count == 1:
+            raise InputError(f'y has one class, "{y[0]}". Give rows of at least two.')
+        if count > 2 and y.dtype.kind == "f" and (self.classes_ % 1).any():
+            raise InputError(
+                "y is continuous, not classes. Use LeastSquares, or cut y into groups."
+            )
+        if count > _MOST_CLASSES:
+            raise InputError(
+                f"y has {count:,} classes, and the limit is {_MOST_CLASSES:,}. "
+                "Merge rare ones, or use LeastSquares if y is a quantity."
+            )
+        return codes
+
+    def _keep(self, scores: FloatArray, centre: FloatArray) -> None:
+        """Hold a fit, given as rows of the level at the centre, then the slopes."""
+        self._scores, self._centre = scores, centre
+        values = self._in_user_units(scores.T, centre).T
+        self.intercept_, self.coef_ = values[:, 0].copy(), values[:, 1:].copy()
+
+    def _score_block(self, X: FloatArray) -> FloatArray:
+        return (X - self._centre) @ self._scores[:, 1:].T + self._scores[:, 0]
+
+    def decision_function(self, X: Any) -> FloatArray:
+        scores = self._map(self._score_block, X)
+        return scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def _cut(self) -> float:
+        """The score above which the second of two classes is predicted."""
+        return 0.0
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        scores = self.decision_function(X)
+        chosen = (
+            (scores > self._cut()).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
+        )
+        labels: NDArray[Any] = self.classes_[chosen]
+        return labels
+
+
+def _number_classes(y: NDArray[Any], table: Table) -> tuple[NDArray[Any], FloatArray]:
+    """Return the sorted labels, and each row's place among them, without sorting the rows."""
+    if y.dtype.kind == "O":
+        cells = y.tolist()
+        distinct = set(cells)
+        if any(map(is_missing, distinct)):
+            table.refuse(np.array([is_missing(cell) for cell in cells]), "y", "has no value")
+        try:
+            labels = sorted(distinct)
+        except TypeError:
+            raise InputError("y mixes labels of different types. Make them all text.") from None
+        place = {label: k for k, label in enumerate(labels)}
+        codes = np.fromiter(map(place.__getitem__, cells), np.float64, len(cells))
+        is_text = isinstance(labels[0], str)
+        return np.array(labels, dtype=object if is_text else None), codes
+    classes = np.unique(y[:: max(len(y) // 1000, 1)])
+    if len(classes) == 2 and ((second := y == classes[1]) | (y == classes[0])).all():
+        return classes, second.astype(np.float64)
+    classes = np.unique(y)
+    return classes, np.searchsorted(classes, y).astype(np.float64)

@@ -1,0 +1,222 @@
+"""A basis written as a formula, evaluated by formulaic."""
+
+import builtins
+import keyword
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial, update_wrapper
+from typing import Any
+
+import formulaic
+import numpy as np
+from formulaic.transforms import TRANSFORMS, basis_spline
+
+from biasvar.errors import InputError, unknown_name
+from biasvar.models.basis import Basis
+from biasvar.models.columns import Column
+from biasvar.models.encoding import Levels, Use, in_units, read_as
+from biasvar.models.inputs import check_size
+from biasvar.models.table import Labels, Table
+from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.rows import Matrix, Rows
+
+_TOKEN = re.compile(
+    r"""`(?P<ticked>[^`]+)` | Q\(\s*["'](?P<asked>.+?)["']\s*\) | "[^"]*" | '[^']*'
+    | (?<![\w.)\]])(?P<name>[^\W\d][\w.]*)(?P<called>\s*(?:\(|=(?!=)))?
+    | (?<![\w.)\]])(?P<rest>\.)(?!\w)""",
+    re.VERBOSE,
+)
+_QUOTED = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'""")
+_CALL = re.compile(r"\w\([^()]*\)|\{[^{}]*\}")
+_IDLE_POWER = re.compile(r"[\w.]+\s*(\^|\*\*)")
+_CONTEXT = {
+    "sqrt": np.sqrt,
+    "log1p": np.log1p,
+    "sin": np.sin,
+    "cos": np.cos,
+    "pi": np.pi,
+    # formulaic's default is to fail on a new row outside the training range.
+    "bs": update_wrapper(partial(basis_spline, extrapolation="extend"), basis_spline),
+}
+
+
+class Formula(Basis):
+    """Terms in formulaic's notation, such as "vix + I(vix**2) + log(oi) + region:size".
+
+    The columns of an array are x0, x1, …, or x if there is one. A formula is Python code, so
+    never take one from a source that you do not trust.
+    """
+
+    def __init__(self, formula: str) -> None:
+        self.formula = formula
+
+    def prepare(self, table: Table, y: Any, weights: FloatArray | None, use: Use) -> Rows:
+        _check_syntax(self.formula)
+        names = _names(table)
+        used = dict.fromkeys(columns_named(self.formula, list(names)))
+        columns = {name: table.column(names[name]) for name in used}
+        self.named_ = table.named
+        self.kinds_ = {
+            name: Levels.of(column, weights) if isinstance(column, Labels) else column.kind
+            for name, column in columns.items()
+        }
+        data = self._data(columns, table)
+        with _explained(self.formula):
+            terms = self._parse(data, use)
+            self._check_size(terms, data)
+            matrix = terms.get_model_matrix(data, _CONTEXT, output="numpy", na_action="ignore")
+        self.spec_, self.skipped_ = matrix.model_spec, int(use.intercept)
+        self.terms_ = [
+            name.replace("[T.", "[") for name in self.spec_.column_names[self.skipped_ :]
+        ]
+        self.shares_ = {}
+        for factor in self.spec_.factor_contrasts:
+            if name := _lone_label(factor.expr, data):
+                counts = data[[name]].assign(_=1.0 if weights is None else weights)
+                totals = counts.groupby(name, observed=True)["_"].sum()
+                self.shares_[name] = (totals / totals.sum()).to_dict()
+        return Rows(self._finite(matrix, table), y, weights)
+
+    def needs(self) -> list[str] | None:
+        return list(self.kinds_) if self.named_ else None
+
+    def expand(self, table: Table) -> Matrix:
+        names = _names(table)
+        columns = {name: read_as(table, names[name], kind) for name, kind in self.kinds_.items()}
+        with _explained(self.formula):
+            return self._finite(self._evaluate(self._data(columns, table)), table)
+
+    def _data(self, columns: dict[str, Column | Labels], table: Table) -> Any:
+        """Give formulaic floats, since powers of integers overflow, and categories."""
+        import pandas as pd  # formulaic's own dependency
+
+        data: dict[str, Any] = {}
+        for name, column in columns.items():
+            if isinstance(column, Labels):
+                data[name] = pd.Categorical.from_codes(column.codes, column.levels)
+            else:
+                table.require_finite(column.values, f'Column "{name}"')
+                data[name] = in_units(column)
+        return pd.DataFrame(data)
+
+    def _parse(self, data: Any, use: Use) -> Any:
+        available = {"__formulaic_variables_available__": list(data)}
+        text = self.formula if use.intercept else f"{self.formula} - 1"
+        terms: Any = formulaic.Formula(text, _context=available)
+        if use.intercept and "1" not in map(str, terms):
+            raise InputError(
+                f'The formula "{self.formula}" removes the intercept, which belongs to the model. '
+                "Use LeastSquares with fit_intercept=False."
+            )
+        return terms
+
+    def _check_size(self, terms: Any, data: Any) -> None:
+        labels = {name for name, kind in self.kinds_.items() if isinstance(kind, Levels)}
+
+        def width(expression: str) -> int:
+            name = _lone_label(expression, data)
+            return data[name].nunique() if name and (name in labels or name != expression) else 1
+
+        size = sum(np.prod([float(width(f.expr)) for f in term.factors]) for term in terms)
+        remedy = "Drop an interaction, or a column with many labels."
+        check_size(2 * len(data), int(size), f'The formula "{self.formula}"', remedy)
+
+    def _evaluate(self, data: Any) -> FloatArray:
+        """A new category gets the average over the known ones, at their training shares."""
+        for name, shares in self.shares_.items():
+            if (new := ~data[name].isin(list(shares)).to_numpy()).any():
+                result = np.empty((len(data), len(self.spec_.column_names)))
+                if not new.all():
+                    result[~new] = self._evaluate(data[~new])
+                result[new] = sum(
+                    share * self._evaluate(data[new].assign(**{name: level}))
+                    for level, share in shares.items()
+                )
+                return result
+            if isinstance(kind := self.kinds_[name], Levels):
+                data = data.assign(
+                    **{name: data[name].astype("category").cat.set_categories(kind.names)}
+                )
+        return np.asarray(self.spec_.get_model_matrix(data, context=_CONTEXT), dtype=np.float64)
+
+    def _finite(self, matrix: Any, table: Table) -> FloatArray:
+        values = np.asarray(matrix, dtype=np.float64)[:, self.skipped_ :]
+        if not values.shape[1]:
+            raise InputError(f'The formula "{self.formula}" gives no term that varies. Add one.')
+        table.require_finite_matrix(values, self.terms_)
+        return values
+
+
+def mentioned(formula: str) -> list[str]:
+    """List the names in a formula that could be columns, with "." for all the others."""
+    found = []
+    for token in _TOKEN.finditer(formula):
+        name = token["ticked"] or token["asked"] or token["rest"] or token["name"]
+        if name and not token["called"]:
+            found.append(name)
+        elif name and "." in name:
+            found.append(name.partition(".")[0])  # the owner of a method
+    return found
+
+
+def columns_named(formula: str, columns: list[str]) -> list[str]:
+    """List the columns that a formula uses, and refuse a name that means nothing."""
+    used = []
+    for name in mentioned(formula):
+        root = name if name in columns else name.partition(".")[0]
+        if name == "." or root in columns:
+            used += columns if name == "." else [root]
+        elif not (
+            root in TRANSFORMS
+            or root in _CONTEXT
+            or keyword.iskeyword(root)
+            or hasattr(builtins, root)
+        ):
+            raise unknown_name("column", name, columns)
+    if not used:
+        raise InputError(f'The formula "{formula}" uses no column. Name one, such as {columns[0]}.')
+    return list(dict.fromkeys(used))
+
+
+def _names(table: Table) -> dict[str, int]:
+    names = {name: j for j, name in enumerate(table.names)}
+    return names | {"x": 0} if table.names == ["x0"] else names
+
+
+def _lone_label(expression: str, data: Any) -> str | None:
+    """Return the column of a factor that is just that column, or C() of it."""
+    inside = re.fullmatch(r"C\(\s*`?(.+?)`?\s*(,.*)?\)", expression)
+    name = inside[1] if inside else expression
+    return name if name in data else None
+
+
+def _check_syntax(formula: Any) -> None:
+    if not isinstance(formula, str):
+        raise InputError(f'A formula is text such as "a + log(b)", not {formula!r}.')
+    bare = _QUOTED.sub("name", formula)
+    if "~" in bare.split("(")[0].split("{")[0] or re.search(r"[\w)]\s*~", bare):
+        raise InputError(f'Give only the right of "~" in "{formula}". The target is y.')
+    while "(" in bare or "{" in bare:
+        # A call becomes a plain name; a bracketed sum, whose power is meaningful, a blank.
+        simpler = re.sub(r"(?<!\w)\([^()]*\)", " @ ", _CALL.sub("f", bare), count=1)
+        if simpler == bare:
+            break
+        bare = simpler
+    if _IDLE_POWER.search(bare):
+        raise InputError(
+            f'In "{formula}", a power of one term means the term itself. Write x squared as I(x**2).'
+        )
+
+
+@contextmanager
+def _explained(formula: str) -> Iterator[None]:
+    """Turn whatever the user's expressions raise into one message. Their NaNs are found later."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f'Cannot use the formula "{formula}": {cause}') from error

@@ -1,0 +1,37 @@
+"""Folds for choosing a penalty that depend on the rows' values, and not on their order or units."""
+
+import numpy as np
+
+from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.numerics.moments import Spread
+from biasvar.numerics.rows import Rows, map_rows
+
+Fold = tuple[IntArray, FloatArray | None]  # rows, and the weight that each has there
+
+
+def are_repeats(weights: FloatArray | None) -> bool:
+    """Whole-number weights count copies of a row, as in scikit-learn."""
+    return weights is None or bool((weights == np.floor(weights)).all())
+
+
+def deal_folds(rows: Rows, folds: int) -> list[Fold]:
+    """Sort the rows by y, and deal them out like cards. A repeated row is dealt once a copy."""
+    order = np.argsort(rows.y)
+    if (np.diff(rows.y[order]) == 0).any():
+        spread = Spread.of(rows)
+        # Ties go by a hash of the standardised row: in the order of a smooth function of it,
+        # every held-out row would have its nearest neighbours in training.
+        mixture = np.sqrt(np.arange(2, rows.shape[1] + 2)) / spread.scale()
+        key = np.sin(1e4 * map_rows(lambda X: (X - spread.mean) @ mixture, rows.X))
+        order = np.lexsort((key, rows.y))
+    weights = rows.weights
+    if weights is None or not are_repeats(weights):
+        dealt = (np.sort(order[fold::folds]) for fold in range(min(folds, len(order))))
+        return [(held, None if weights is None else weights[held]) for held in dealt]
+    ends = np.empty(len(order))
+    ends[order] = np.cumsum(weights[order])
+    copies = (
+        np.ceil((ends - fold) / folds) - np.ceil((ends - weights - fold) / folds)
+        for fold in range(folds)
+    )
+    return [(np.flatnonzero(held), held[held > 0]) for held in copies if held.any()]

@@ -1,0 +1,208 @@
+"""Fit logistic and softmax regression to any source of rows.
+
+A large table is first fitted on a sample. That gives a start and a Hessian so good that a few
+passes, each as cheap as reading X, reach the optimum of all rows.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from scipy.linalg import helmert
+
+from biasvar.numerics.arrays import BoolArray, FloatArray
+from biasvar.numerics.factor import factorise
+from biasvar.numerics.likelihood import Likelihood
+from biasvar.numerics.moments import Spread
+from biasvar.numerics.newton import FINE, ROUGH, Absolute, Minimum, Quadratic, Status, minimise
+from biasvar.numerics.ridge import Spectrum, ridge_penalty
+from biasvar.numerics.rows import Block, Source
+
+_SAMPLE_SHARE = 1 / 12
+_SAMPLE_ROWS_A_PARAMETER = 20
+_LEAST_SAMPLE = 1000
+_WORST_UNWHITENED = 1e9
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """alpha·Σ(scale·b)²/2, or alpha·Σ|scale·b| if `absolute`, over every class's slopes."""
+
+    alpha: float
+    scale: FloatArray
+    absolute: bool = False
+
+    def on(self, axes: FloatArray, copies: int) -> Quadratic | Absolute:
+        """Express the penalty in parameters whose slopes are `axes` (a matrix or a diagonal)."""
+        scale = np.sqrt(ridge_penalty(1.0, self.scale))
+        if self.absolute:
+            return Absolute(np.tile(np.append(0.0, self.alpha * scale * axes), copies))
+        root = np.diag(scale * axes) if axes.ndim == 1 else scale[:, None] * axes
+        return Quadratic(np.kron(np.eye(copies), np.pad(self.alpha * root.T @ root, (1, 0))))
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`coef` has the level at `centre`, then the slopes; `contrast @ coef` is the log odds.
+
+    `drift` is how far each column's slopes, times its spread, run off where there is no minimum.
+    """
+
+    status: Status
+    contrast: FloatArray
+    centre: FloatArray
+    coef: FloatArray
+    loss: float
+    kept: BoolArray
+    drift: FloatArray
+    condition: float
+    off_centre: float
+
+    @property
+    def log_odds(self) -> FloatArray:
+        return self.contrast @ self.coef
+
+
+@cache
+def _contrast(classes: int, absolute: bool) -> FloatArray:
+    """Choose parameters in which the penalty treats all classes alike."""
+    if classes == 2:
+        return np.ones((1, 1))
+    scores: FloatArray = np.eye(classes) if absolute else helmert(classes).T
+    return scores[1:] - scores[0]
+
+
+def fit_logistic(
+    rows: Source, classes: int, penalty: Penalty | None = None, tolerance: float = FINE
+) -> Fit:
+    count, columns = rows.shape
+    parameters = (columns + 1) * (classes - 1)
+    size = max(int(count * _SAMPLE_SHARE), _SAMPLE_ROWS_A_PARAMETER * parameters, _LEAST_SAMPLE)
+    if 3 * size <= count and (fit := _from_sample(rows, classes, penalty, tolerance, size)):
+        return fit
+    return _by_newton(rows, classes, penalty, tolerance)
+
+
+def _from_sample(
+    rows: Source, classes: int, penalty: Penalty | None, tolerance: float, size: int
+) -> Fit | None:
+    """Finish a sample's fit. If no direction separates the sample, none separates all rows."""
+    sample, share = rows.sample(size), size / rows.shape[0]
+    if not (weights := class_weights(sample, classes)).all():
+        return None
+    rough = fit_logistic(
+        sample, classes, penalty and replace(penalty, alpha=penalty.alpha * share), ROUGH
+    )
+    if rough.status != "converged" or not rough.kept.all() or rough.condition > _WORST_UNWHITENED:
+        return None
+    theta, centre, few = rough.coef.copy(), rough.centre, sample
+    if rough.condition * rough.off_centre**2 > _WORST_UNWHITENED:
+        rows, few = rows.mapped(lambda X: X - centre), sample.mapped(lambda X: X - centre)
+    else:
+        theta[:, 0] -= theta[:, 1:] @ centre
+        centre = np.zeros_like(centre)
+    hessian = Likelihood(few, rough.contrast).hessian(theta.ravel()) / share
+    cost = penalty.on(np.ones(len(centre)), len(theta)) if penalty else Quadratic()
+    likelihood = Likelihood(rows, rough.contrast)
+    if tolerance == FINE:  # more digits, where a pass costs next to nothing
+        tolerance *= min(rows.shape[0] * rows.shape[1] / 1e6, 1) ** 2
+    best = minimise(likelihood, cost, theta.ravel(), weights.sum() / share, tolerance, hessian)
+    coef = best.theta.reshape(theta.shape)
+    return replace(rough, status=best.status, centre=centre, coef=coef, loss=best.loss)
+
+
+def _by_newton(rows: Source, classes: int, penalty: Penalty | None, tolerance: float) -> Fit:
+    spread, axes, kept, condition = coordinates(rows, penalty)
+    contrast = _contrast(classes, bool(penalty and penalty.absolute))
+    weights = class_weights(rows, classes)
+    theta = np.zeros((contrast.shape[1], axes.shape[-1] + 1))
+    odds = np.log(weights[1:] / weights[0])
+    theta[:, 0] = odds if classes == 2 else np.linalg.lstsq(contrast, odds)[0]
+    best: Minimum = minimise(
+        Likelihood(rows.mapped(lambda X: _along(X - spread.mean, axes)), contrast),
+        penalty.on(axes, len(theta)) if penalty else Quadratic(),
+        theta.ravel(),
+        spread.weight,
+        tolerance,
+        least_weight=None if penalty else rows.sum(_least_weight, min),
+    )
+    theta, drift = best.theta.reshape(theta.shape), best.drift.reshape(theta.shape)
+    coef = np.column_stack([theta[:, 0], _along(theta[:, 1:], axes.T)])
+    drift = np.linalg.norm(_along(drift[:, 1:], axes.T), axis=0) * np.sqrt(spread.squares)
+    off_centre = 1 + np.abs(spread.mean / spread.scale()).max()
+    return Fit(
+        best.status, contrast, spread.mean, coef, best.loss, kept, drift, condition, off_centre
+    )
+
+
+def coordinates(
+    rows: Source, penalty: Penalty | None
+) -> tuple[Spread, FloatArray, BoolArray, float]:
+    """Choose axes along which the Hessian is well conditioned and no larger than it need be.
+
+    Return the columns' spread, the axes, which columns count, and their condition number.
+    """
+    count, columns = rows.shape
+    if penalty is None or (count > columns and not penalty.absolute):
+        # The loss curves at most a quarter as much as squared error does.
+        extra = penalty and ridge_penalty(4 * penalty.alpha, penalty.scale)
+        factor = factorise(rows, penalty=extra)
+        return factor.spread, factor.inverse, factor.kept, factor.condition
+    spread = Spread.of(rows)
+    if penalty.absolute:  # rotating would mix the coefficients that the penalty keeps apart
+        return spread, 1 / spread.scale(), spread.varies, 1.0
+    spectrum = Spectrum.of_wide(rows.sample(count), spread, penalty.scale)
+    return spread, spectrum.axes / np.sqrt(spectrum.values + penalty.alpha), spread.varies, 1.0
+
+
+def covariance_root(rows: Source, fit: Fit, penalty: Penalty | None) -> tuple[FloatArray, float]:
+    """Return a root of the inverse Hessian, and the effective number of parameters.
+
+    The root is log odds × (level, slopes) × rank.
+    """
+    spread, axes, _, _ = coordinates(rows, penalty)
+    copies, width = len(fit.coef), axes.shape[1] + 1
+    theta = np.zeros((copies, width))
+    theta[:, 0] = fit.coef[:, 0] + fit.coef[:, 1:] @ (spread.mean - fit.centre)
+    unit = np.sqrt(spread.squares)[:, None]
+    theta[:, 1:] = np.linalg.lstsq(axes * unit, fit.coef[:, 1:].T * unit, rcond=1e-16)[0].T
+    whitened = rows.mapped(lambda X: (X - spread.mean) @ axes)
+    hessian = information = Likelihood(whitened, fit.contrast).hessian(theta.ravel())
+    if penalty and isinstance(cost := penalty.on(axes, copies), Quadratic):
+        hessian = hessian + cost.matrix
+    values, vectors = np.linalg.eigh(hessian)
+    root = vectors / np.sqrt(np.maximum(values, 1e-300))
+    parameters = float(np.sum(information @ root * root)) if penalty else len(hessian)
+    root = np.tensordot(fit.contrast, root.reshape(copies, width, -1), 1)
+    slopes = axes @ root[:, 1:]
+    level = root[:, 0] + (fit.centre - spread.mean) @ slopes
+    return np.concatenate([level[:, None], slopes], axis=1), parameters
+
+
+def separating_columns(rows: Source, classes: int, fit: Fit) -> BoolArray:
+    """Mark columns that are enough to separate the classes, or that part of them which can be."""
+    if fit.status == "separated":
+        strongest = np.argsort(-fit.drift)
+        for count in [1, 2, 3, 5, 10]:
+            chosen = np.isin(np.arange(len(strongest)), strongest[:count])
+            if count < len(chosen) and refit(rows, classes, chosen).status == "separated":
+                return chosen
+    return fit.drift > 1e-3 * fit.drift.max()
+
+
+def refit(rows: Source, classes: int, columns: BoolArray) -> Fit:
+    """Fit without a penalty on some columns. Where it has no minimum, the loss is its limit."""
+    return fit_logistic(rows.mapped(lambda X: X[:, columns]), classes)
+
+
+def class_weights(rows: Source, classes: int) -> FloatArray:
+    total = rows.sum(lambda block: np.bincount(block.y.astype(np.intp), block.weights, classes))
+    return total.astype(np.float64)
+
+
+def _least_weight(block: Block) -> float:
+    return 1.0 if block.weights is None else float(block.weights.min())
+
+
+def _along(X: FloatArray, axes: FloatArray) -> FloatArray:
+    return X * axes if axes.ndim == 1 else X @ axes
