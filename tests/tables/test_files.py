@@ -112,6 +112,7 @@ def test_a_long_clean_file_never_meets_the_slow_reader(read, monkeypatch):
         ("0,1,2\n0.5,1.5,7\n1,2,3\n", ["0", "1", "2"], (0.5, 1.5, 7)),
         ("land,2020,2021\nA,1,2\nB,3,4\n", ["land", "2020", "2021"], ("A", 1, 2)),
         ("a,b\nred,cat\n\nblue,dog\nblue,dog\n", ["a", "b"], ("red", "cat")),
+        ("a,a,b\nred,cat,up\nred,dog,up\n", ["a_1", "a_2", "b"], ("red", "cat", "up")),
         ("x,x,x_1\n1,2,3\n", ["x_2", "x_3", "x_1"], (1, 2, 3)),
         ("x;y\n1,5;2,5\n3,5;4,5\n", ["x", "y"], (1.5, 2.5)),
         ("x,tags,y\n1,a|b;c,2\n3,d|e;f,4\n", ["x", "tags", "y"], (1, "a|b;c", 2)),
@@ -141,6 +142,9 @@ def test_a_total_is_dropped_only_if_it_is_not_a_category(read):
     assert read("kind,y\nTotal,1\nPartial,2\nTotal,3\n").height == 3
     with pytest.warns(UserWarning, match=r'Skipped row 4 \("Total"\)'):
         assert read("kind,y\na,1\nb,2\nTotal,3\n").height == 2
+    with pytest.warns(UserWarning, match="row 12: it is the sum"):
+        assert read("kind,y\n" + "a,1.5\nb,2\n" * 5 + ",17.5\n").height == 10
+    assert read("y\n" + "\n".join(str(2**i) for i in range(30))).height == 30
 
 
 def test_short_rows_are_told(read):

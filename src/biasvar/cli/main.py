@@ -7,6 +7,7 @@ example. Code that is not a command goes in `cli/shared/`.
   `shared/options.py`. The library is imported inside the function.
 - The function's docstring is its help, and ends in examples.
 - A parameter whose type is a dataclass of `shared/options.py` stands for that group of options.
+  Only `output.emit` reaches stdout.
 - Paths called `out`, `plot` or `report` are outputs and all other paths are inputs. Outputs are
   checked before the command runs, so that none can replace an input.
 """
@@ -18,6 +19,7 @@ import pkgutil
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -69,7 +71,7 @@ def _as_command(function: Callable[..., None]) -> Callable[..., None]:
             check_paths(values)
             for name, group in groups.items():
                 values[name] = group(**{member: values.pop(member) for member in members[name]})
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), values.get("output", nullcontext()):
                 warnings.showwarning = show_warning
                 function(**values)
         except InputError as error:

@@ -33,6 +33,8 @@ _LAST_SHORT_YEAR = 49  # as in Excel: 49 is 2049 and 50 is 1950
 def parse_dates(cells: pl.Series, stated: str | None, usual: str | None) -> pl.Series:
     """Read each cell as a date or a moment, or as null. `usual` is the other columns' order."""
     parts = _split(cells)
+    if not parts["a"].count():
+        return parts["a"].cast(pl.Date)
     readings = _readings(parts)
     if stated:
         days = _days(parts, stated)

@@ -97,7 +97,7 @@ def _read_regular(stream: BinaryIO, top: _Top, plain: bool) -> Table:
     """Take the layout and types from the top. polars raises at any cell that departs from them."""
     sample, schema = top.sample, {}
     for name in name_columns(top.titles, []):
-        typed = plain and name in sample.cells and sample.cells[name].count()
+        typed = plain and name in sample.cells
         numbers = sample.plain_numbers(sample.cells[name]) if typed else None
         schema[name] = pl.String() if numbers is None else numbers.dtype
     size = stream.seek(0, io.SEEK_END)

@@ -1,5 +1,6 @@
 """Find the table in a grid of text: its header, and the rows around it that are not data."""
 
+import math
 import re
 from collections import Counter
 from itertools import pairwise
@@ -16,10 +17,11 @@ Row = tuple[str | None, ...]
 
 TOP_ROWS = 200
 _RUN_OF_DATA = 5
+_COLUMNS_SUMMED = 20
 _MOST_FOOTER_ROWS = 20
 _NUMBER = re.compile(r"[-+(−$€£₹¥ ]*[.,]?\d[\d.,:/'\s+TZ-]*(e[-+]?\d+)?[ %)€KMB]*", re.I)
 _UNIT = re.compile(rf"[(\[].*[)\]]|{UNITS}|[$€£₹¥]")
-_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|average|mean):?", re.I)
+_TOTAL = re.compile(r"((grand |sub)?total[es]?|sum|summe|gesamt|average|mean)( \(.*\))?:?", re.I)
 
 
 def find_header(grid: pl.DataFrame, stated: int | None) -> int:
@@ -43,10 +45,12 @@ def find_header(grid: pl.DataFrame, stated: int | None) -> int:
     if not above:
         following = next((rows[at] for at in filled if at > start), None)
         return start - 1 if following and _is_data(rows[start], following) else start
-    broadest = max(_breadth(rows[at]) for at in above)
-    header, *later = (at for at in above if _breadth(rows[at]) == broadest)
-    for at in later:  # details of the export may be as broad as the table; a gap follows them
-        if at - 1 not in filled and not valued[at] and not _recurs(rows[at], rows[at + 1 :]):
+    header = above[0]
+    for at in above[1:]:
+        # Group headings are narrower than the names below them. Details of an export may be as
+        # broad, but then a gap follows them.
+        wider = _breadth(rows[at]) - _breadth(rows[header]) + (at - 1 not in filled) > 0
+        if wider and not valued[at] and not _recurs(rows[at], rows[at + 1 :]):
             header = at
     return header
 
@@ -84,6 +88,10 @@ def finish_table(
     if not end:
         raise InputError("It has no rows of data.")
     columns = body.head(end).get_columns()
+    if _ends_in_sums(columns):
+        end -= 1
+        columns = [column.head(end) for column in columns]
+        notes = [*notes, f"Skipped row {rows[end]:,}: it is the sum of the rows above."]
     names = name_columns(titles, notes)
     kept = zip(names, titles, columns, strict=True)
     cells = pl.DataFrame({name: cells for name, title, cells in kept if title or cells.count()})
@@ -166,6 +174,23 @@ def _is_footnote(row: Row) -> bool:
     first = row[0]
     lone = len(row) > 1 and all(cell is None for cell in row[1:])
     return lone and isinstance(first, str) and not _is_value(first)
+
+
+def _ends_in_sums(columns: list[pl.Series]) -> bool:
+    """Whether half of the last row's numbers are their column's total, and far above its cells."""
+
+    def is_total(column: pl.Series) -> bool:
+        *above, last = column.tail(_RUN_OF_DATA).cast(pl.Float64, strict=False).fill_null(0)
+        if abs(last) <= 3 * max(map(abs, above), default=math.inf):
+            return False
+        numbers = column.head(-1).cast(pl.Float64, strict=False)
+        return (
+            math.isclose(numbers.sum(), last, rel_tol=1e-4)
+            and (numbers.abs() < abs(last) / 3).all()
+        )
+
+    totals = [is_total(c) for c in columns[:_COLUMNS_SUMMED] if _is_number(str(c[-1]))]
+    return 2 * sum(totals) >= len(totals) > 0
 
 
 def _footer(body: pl.DataFrame, at: int) -> str | None:

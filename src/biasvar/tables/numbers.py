@@ -24,6 +24,7 @@ _DIGITS = {
     mark: rf"^(?:[0-9]*|{_GROUPED.replace('G', group)})(?:[{mark}][0-9]*)?$"
     for mark, group in [(".", ","), (",", ".")]
 }
+_SIMPLE = "^-?[0-9]([0-9.,]*[0-9])?$"
 TWO_READINGS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
@@ -35,6 +36,11 @@ def parse_numbers(cells: pl.Series, stated: str | None, usual: dict[str, str]) -
     """
     parts = _split(cells)
     mark = _decimal_mark(cells, parts["digits"], stated, usual)
+    if cells.str.contains(_SIMPLE).all():  # the same as below, but several times faster
+        readable = parts["digits"].str.contains(_DIGITS[mark])
+        plain = cells.str.replace_all("." if mark == "," else ",", "", literal=True)
+        numbers = plain.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        return numbers.set(~readable, None)
     digits = pl.col("digits").str.replace_all(f"[^0-9{mark}]", "").str.replace(",", ".")
     scale = pl.col("scale").replace_strict(_POWER_OF, default=0, return_dtype=pl.Int32)
     # The power goes into the text, so that 434.04M rounds once and is exactly 434,040,000.
@@ -57,7 +63,7 @@ def shown_marks(cells: pl.Series) -> set[str]:
 
 def _split(cells: pl.Series) -> pl.DataFrame:
     # Capturing groups is slow, so it is kept for the cells with more than digits and marks.
-    simple = cells.str.contains("^-?[0-9][0-9.,]*[0-9]$").fill_null(False)
+    simple = cells.str.contains(_SIMPLE).fill_null(False)
     others = cells.set(simple, None).str.normalize("NFKC").str.replace_many(_LOOKALIKES)
     parts = others.str.extract_groups(_PARTS).struct.unnest()
     return parts.with_columns(

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from stat import S_ISREG
 from typing import BinaryIO
 
 from biasvar.errors import InputError, unknown_name
@@ -50,8 +51,9 @@ def open_source(path: Path) -> Iterator[BinaryIO]:
         return
     try:
         with path.expanduser().open("rb") as file:
-            check_size(os.fstat(file.fileno()).st_size)
-            yield _unpacked(file if file.seekable() else _drain(file))
+            status = os.fstat(file.fileno())
+            check_size(status.st_size)
+            yield _unpacked(file if S_ISREG(status.st_mode) else _drain(file))
     except FileNotFoundError:
         beside = sorted(entry.name for entry in path.parent.glob("*.*"))
         hint = str(unknown_name("file", path.name, beside))

@@ -17,6 +17,7 @@ from biasvar.tables.numbers import TWO_READINGS, parse_numbers, shown_marks
 
 _SAMPLED_CELLS = 50_000
 _SAMPLED_VALUES = 200
+_MANY_VALUES = 10_000
 _FEW_VALUES = 12
 _LONGEST_QUOTE = 60
 _DATE_NAME = re.compile(r"(?<!to[ _])(\b|_)(date|datum|datetime|timestamp)$", re.IGNORECASE)
@@ -108,7 +109,7 @@ class Table:
             labels = tidy(cells.cast(pl.String))
             return labels.replace(["NA", *self.conventions.missing], None)
         if cells.dtype == pl.String:
-            plain = self.plain_numbers(cells)
+            plain = self.plain_numbers(_without_gaps(cells))
             cells = self._read_text(cells) if plain is None else plain
         return self._finish_numbers(cells) if cells.dtype.is_numeric() else cells
 
@@ -116,7 +117,7 @@ class Table:
         """The column as numbers, if each cell is written as a program would write it."""
         if cells.head(_SAMPLED_VALUES).drop_nulls().cast(pl.Float64, strict=False).has_nulls():
             return None
-        if _are_codes(cells):
+        if not cells.count() or _are_codes(cells):
             return None
         with suppress(pl.exceptions.InvalidOperationError):
             return cells.cast(pl.Int64)
@@ -165,7 +166,7 @@ class Table:
         self, cells: pl.Series, written: pl.Series, text: pl.Series, counts: pl.Series
     ) -> pl.Series | None:
         """Read the distinct cells as numbers, dates or truth values; None if they are labels."""
-        if len(text) > _SAMPLED_VALUES and not _may_hold_values(text):
+        if len(text) > _MANY_VALUES and not _may_hold_values(text):
             return None
         filled = ~spelt_as(text, NO_VALUE).fill_null(True)
         if not filled.any():
@@ -221,10 +222,20 @@ class Table:
         return labels
 
 
+def _without_gaps(cells: pl.Series) -> pl.Series:
+    """A shortcut for plain numbers among which NA or the like is written."""
+    if not cells.head(_SAMPLED_VALUES).cast(pl.Float64, strict=False).count():
+        return cells
+    unread = cells.cast(pl.Float64, strict=False).is_null() & cells.is_not_null()
+    if unread.any() and spelt_as(cells.filter(unread).unique(), NO_VALUE).all():
+        return cells.set(unread, None)
+    return cells
+
+
 def _are_codes(cells: pl.Series) -> bool:
     """Digits of one length that would lose something as numbers: 02134, or twenty of them."""
     lengths = cells.str.len_bytes()
-    if not cells.count() or lengths.min() != lengths.max() or (lengths < 5).any():
+    if lengths.min() != lengths.max() or (lengths < 5).any():
         return False
     lossy = (lengths > 18).any() or cells.str.starts_with("0").any()
     return lossy and cells.str.contains("^[0-9]+$").all()
@@ -235,7 +246,7 @@ def _may_hold_values(text: pl.Series) -> bool:
     sample = text.sample(_SAMPLED_VALUES, seed=0).drop_nulls()
     try:
         read = parse_numbers(sample, ".", {}).count() + parse_numbers(sample, ",", {}).count()
-        return read + parse_dates(sample, None, None).count() > 0 or len(text) < 10_000
+        return read + parse_dates(sample, None, None).count() > 0
     except AmbiguousCell:
         return True
 

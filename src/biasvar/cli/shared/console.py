@@ -2,6 +2,9 @@
 
 import os
 import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 
 import typer
 
@@ -14,6 +17,19 @@ def say(message: str, label: str | None = None) -> None:
     text = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], message)
     prefix = typer.style(f"{label}: ", fg=_COLOURS[label], bold=True) if label else ""
     typer.echo(prefix + text, err=True, color=False if os.environ.get("NO_COLOR") else None)
+
+
+@contextmanager
+def stdout_to_stderr() -> Iterator[None]:
+    """Divert what a model prints, whether from Python, from C or from a worker process."""
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 def show_warning(message: Warning | str, *where: object, **more: object) -> None:

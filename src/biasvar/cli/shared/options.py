@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from biasvar.cli.shared.console import say
+from biasvar.cli.shared.console import say, stdout_to_stderr
 
 if TYPE_CHECKING:
     from biasvar.tables.table import Table
@@ -89,12 +90,20 @@ class Running:
 
 @dataclass(frozen=True)
 class Output:
-    """Where a command's result goes."""
+    """Where a command's result goes. While it is entered, nothing else reaches stdout."""
 
     json: Annotated[bool, typer.Option("--json", help="Print only JSON on stdout.")] = False
+    _diversion: ExitStack = field(default_factory=ExitStack, init=False)
+
+    def __enter__(self) -> None:
+        self._diversion.enter_context(stdout_to_stderr())
+
+    def __exit__(self, *exception: object) -> None:
+        self._diversion.close()
 
     def emit(self, result: Any, notes: Iterable[str] = ()) -> None:
         """Print `notes` on stderr, and on stdout the result: as text, or its `to_dict()`."""
+        self._diversion.close()
         notes = list(notes)
         for note in notes:
             say(note, "Note")

@@ -16,16 +16,17 @@ class Fill(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Complete a polars frame for biasvar's own models, which read text and dates themselves.
 
     A missing number or date becomes the median, and with `flag` is marked in a column of its own.
-    A missing label is a label. A label that training never saw becomes the commonest one.
+    A missing label is one more label.
     """
 
     def __init__(self, flag: bool = True) -> None:
         self.flag = flag
 
     def fit(self, X: pl.DataFrame, y: Any = None) -> Self:
-        self.levels_ = {c.name: _levels(c) for c in X if c.dtype == pl.String}
         self.medians_ = {c.name: _median(c) for c in X if c.dtype != pl.String}
-        self.flagged_ = [name for name in self.medians_ if self.flag and X[name].has_nulls()]
+        # Columns that are missing in the very same rows share one flag.
+        gaps = (X[name] for name in reversed(self.medians_) if self.flag and X[name].has_nulls())
+        self.flagged_ = sorted({c.is_null().to_numpy().tobytes(): c.name for c in gaps}.values())
         return self
 
     def transform(self, X: pl.DataFrame) -> pl.DataFrame:
@@ -38,12 +39,10 @@ class Fill(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return pl.DataFrame(columns)
 
     def _filled(self, column: pl.Series) -> pl.Series:
-        if column.name in self.levels_:
-            levels, labels = self.levels_[column.name], column.fill_null(MISSING_LABEL)
-            unseen = ~labels.is_in(levels)
-            return labels.set(unseen, levels[0]) if unseen.any() else labels
         if not column.has_nulls():
             return column
+        if column.dtype == pl.String:
+            return column.fill_null(MISSING_LABEL)
         median = self.medians_[column.name]
         if column.dtype.is_numeric():
             return column.cast(pl.Float64).fill_null(median)

@@ -62,9 +62,9 @@ def build_model(
     if path.startswith("biasvar.") and "basis" in model.get_params():
         keys = {*settings, *swept}
         if name == "poly" or (name != "spline" and "degree" in keys):
-            model.set_params(basis=biasvar.Polynomial(2))
+            model.set_params(basis=biasvar.Polynomial())
         elif name == "spline" or "df" in keys:
-            model.set_params(basis=biasvar.Spline(5))
+            model.set_params(basis=biasvar.Spline())
     model.set_params(**{parameter_name(model, key): value for key, value in settings.items()})
     return prepared(model, tables, standardize=name == "knn")
 
@@ -76,7 +76,7 @@ def prepared(model: Any, tables: Sequence[pl.DataFrame], *, standardize: bool = 
     if isinstance(model, Pipeline):  # the user's own, which expects the columns as they are
         return model
     if type(model).__module__.startswith("biasvar."):
-        if not gaps and not any(column.dtype == pl.String for column in columns):
+        if not gaps:
             return model
         # A flag would be one more dimension for a local fit's neighbourhoods.
         step = Fill(flag="bandwidth" not in model.get_params())
