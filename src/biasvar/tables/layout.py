@@ -50,7 +50,11 @@ def find_header(grid: pl.DataFrame, stated: int | None) -> int:
         # Group headings are narrower than the names below them. Details of an export may be as
         # broad, but then a gap follows them.
         wider = _breadth(rows[at]) - _breadth(rows[header]) + (at - 1 not in filled) > 0
-        if wider and not valued[at] and not _recurs(rows[at], rows[at + 1 :]):
+        if (
+            wider
+            and not valued[at]
+            and not _recurs(rows[at], rows[header + 1 : at] + rows[at + 1 :])
+        ):
             header = at
     return header
 

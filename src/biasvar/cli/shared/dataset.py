@@ -13,7 +13,8 @@ from biasvar.tables.table import Table, quoted
 
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uid|uuid|key|idx|row|rownames|rowid|no|nr|serial)\W*$"
-    r"|^(id[\W_].*|#|index|number|obs|column_1|unnamed: 0|__index_level_0__|\.\.\.1|row.?num(ber)?)$)"
+    r"|^(id[\W_].*|#|index|number|obs|column_1"
+    r"|unnamed: 0|__index_level_0__|\.\.\.1|row.?num(ber)?)$)"
     r"|[a-z]I[Dd]$"
 )
 _MOST_ROWS_LISTED = 5
