@@ -24,6 +24,9 @@ _HOMES = {
     "decompose": "study.decomposition",
     "diagnose": "study.diagnosis",
     "Estimate": "study.estimate",
+    "compare": "study.comparison",
+    "complexity_curve": "study.comparison",
+    "learning_curve": "study.curves",
     "noise_floor": "study.noise",
     "read_table": "tables.read",
 }

@@ -8,10 +8,10 @@ from scipy.optimize import minimize
 
 from biasvar.numerics.arrays import FloatArray
 
-_TUNING_ROWS = 400
-_TUNING_STEPS = 25
-_MOST_CENTRES = 800
-_BLOCK_ROWS = 2048
+_TUNING_ROWS = 300
+_TUNING_STEPS = 20
+_MOST_CENTRES = 600
+_BLOCK_ROWS = 512
 
 
 def _similarity(A: FloatArray, B: FloatArray) -> FloatArray:
@@ -36,12 +36,12 @@ def negative_log_evidence(
     covariance.flat[:: len(y) + 1] += nugget
     root, _ = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
     weights = cho_solve((root, True), y, check_finite=False)
-    signal = y @ weights / len(y)
+    signal = np.sum(y * weights) / len(y) + 1e-300
     value = 0.5 * len(y) * np.log(signal) + np.log(np.diag(root)).sum()
     lower, _ = lapack.dpotri(root, lower=True, overwrite_c=True)
-    by_nugget = 0.5 * nugget * (np.trace(lower) - weights @ weights / signal)
+    by_nugget = 0.5 * nugget * (np.trace(lower) - np.sum(weights**2) / signal)
     # The doubled diagonal is harmless: a row is at distance zero from itself.
-    pull = (np.outer(weights, weights / signal) - lower - lower.T) * similarity
+    pull = (weights @ (weights.T / signal) - lower - lower.T) * similarity
     by_scale = pull.sum(axis=1) @ (Z * Z) - np.sum(Z * (pull @ Z), axis=0)
     return float(value), np.append(by_scale, by_nugget)
 
@@ -60,7 +60,7 @@ class GaussianProcess:
 
 
 def fit_gaussian_process(X: FloatArray, y: FloatArray, scales: FloatArray) -> GaussianProcess:
-    """Fit a centred y, starting from `scales`. Rows must come in random order."""
+    """Fit the centred columns of y, starting from `scales`. Rows must come in random order."""
     tuned = minimize(
         negative_log_evidence,
         np.log(np.append(scales, 0.1)),
@@ -77,10 +77,10 @@ def fit_gaussian_process(X: FloatArray, y: FloatArray, scales: FloatArray) -> Ga
     if len(Z) == len(centres):
         system, right = among + nugget * np.eye(len(Z)), y
     else:  # Nyström: every row informs the weights of a subset of the bumps
-        system, right = nugget * among, np.zeros(len(centres))
+        system, right = nugget * among, np.zeros((len(centres), y.shape[1]))
         for start in range(0, len(Z), _BLOCK_ROWS):
             block = _similarity(Z[start : start + _BLOCK_ROWS], centres)
             system += block.T @ block
-            right += y[start : start + _BLOCK_ROWS] @ block
+            right += block.T @ y[start : start + _BLOCK_ROWS]
         system += 1e-14 * np.trace(system) * np.eye(len(centres))
     return GaussianProcess(scales, centres, cho_solve(cho_factor(system), right))

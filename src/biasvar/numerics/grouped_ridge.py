@@ -1,28 +1,78 @@
-"""Ridge regression with one penalty for each group of columns, set by marginal likelihood."""
+"""Ridge with one penalty for each group of columns, set by marginal likelihood.
+
+MacKay's fixed point drives the penalty of a group that explains nothing toward infinity.
+Columns are centred. Coefficients have one column for each column of Y.
+"""
 
 import numpy as np
 from scipy.linalg import lapack
+from scipy.special import softmax
 
 from biasvar.numerics.arrays import FloatArray, IntArray
 
-_UPDATES = 12
+_UPDATES = 10
+_WEAK = 0.3  # a penalty worth a fraction of a row only keeps the system solvable
+
+
+def _solve(
+    gram: FloatArray, cross: FloatArray, penalty: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Return the coefficients, and the degree of freedom that each spends."""
+    root, _ = lapack.dpotrf(gram + np.diag(penalty), lower=True, overwrite_a=True)
+    inverse_root, _ = lapack.dtrtri(root, lower=True, overwrite_c=True)
+    freedom = 1 - penalty * np.einsum("ij,ij->j", inverse_root, inverse_root)
+    return inverse_root.T @ (inverse_root @ cross), freedom
+
+
+def _sizes(F: FloatArray, groups: IntArray) -> FloatArray:
+    return np.bincount(groups, np.einsum("ij,ij->j", F, F)) / len(F) + 1e-12
 
 
 def fit_grouped_ridge(
-    gram: FloatArray, cross: FloatArray, total: float, rows: int, groups: IntArray
-) -> FloatArray:
-    """Return the coefficients from X'X, X'y and y'y, all centred.
-
-    MacKay's fixed point drives the penalty of a group that explains nothing toward infinity.
-    """
-    size = np.bincount(groups, np.diag(gram)) / rows + 1e-12
+    F: FloatArray, Y: FloatArray, groups: IntArray | None
+) -> tuple[FloatArray, FloatArray]:
+    """Return the intercept and coefficients. With no groups there is next to no penalty."""
+    y, rows = Y[:, 0] - Y.mean(), len(Y)
+    gram, cross, total = F.T @ F, y @ F, y @ y + 1e-300
+    if groups is None:
+        return Y.mean(axis=0), _solve(gram, cross, np.full(len(gram), _WEAK))[0][:, None]
+    size = _sizes(F, groups)
     penalty = size * len(size)
     for _ in range(_UPDATES):
-        root, _ = lapack.dpotrf(gram + np.diag(penalty[groups]), lower=True)
-        inverse_root, _ = lapack.dtrtri(root, lower=True)
-        coef: FloatArray = inverse_root.T @ (inverse_root @ cross)
-        freedom = np.bincount(groups, 1 - penalty[groups] * np.sum(inverse_root**2, axis=0))
+        coef, freedom = _solve(gram, cross, penalty[groups])
         noise = max(total - coef @ cross, 1e-12 * total) / rows
-        wanted = noise * freedom / (np.bincount(groups, coef**2) + 1e-300)
+        wanted = noise * np.bincount(groups, freedom) / (np.bincount(groups, coef**2) + 1e-100)
         penalty = np.clip(wanted, 1e-9 * rows * size, 1e6 * rows * size)
-    return coef
+    return Y.mean(axis=0), coef[:, None]
+
+
+def fit_grouped_softmax(
+    F: FloatArray, Y: FloatArray, groups: IntArray | None
+) -> tuple[FloatArray, FloatArray]:
+    """The same for class indicators, by Newton steps on one class at a time."""
+    prior = (Y.sum(axis=0) + 0.5) / (len(Y) + 0.5 * Y.shape[1])
+    intercept, coef = np.log(prior), np.zeros((F.shape[1], Y.shape[1]))
+    logits = np.tile(intercept, (len(Y), 1))
+    adapt = groups is not None
+    groups = np.zeros(F.shape[1], dtype=np.intp) if groups is None else groups
+    size = _sizes(F, groups)
+    penalty = size * len(size) / 4 if adapt else np.full(1, _WEAK)
+    for _ in range(_UPDATES):
+        freedom = np.zeros(F.shape[1])
+        for c in range(Y.shape[1] == 2, Y.shape[1]):
+            p = softmax(logits, axis=1)[:, c]
+            # The floor shortens steps where the fit is sure, and leaves the optimum in place.
+            weight = np.maximum(p * (1 - p), 0.03 * prior[c] * (1 - prior[c]))
+            working = logits[:, c] + (Y[:, c] - p) / weight
+            centre, root = weight @ F / weight.sum(), np.sqrt(weight)
+            scaled = (F - centre) * root[:, None]
+            coef[:, c], spent = _solve(
+                scaled.T @ scaled, (root * working) @ scaled, penalty[groups]
+            )
+            intercept[c] = weight @ working / weight.sum() - centre @ coef[:, c]
+            logits[:, c] = intercept[c] + F @ coef[:, c]
+            freedom += spent
+        if adapt:
+            squares = np.bincount(groups, np.sum(coef**2, axis=1)) + 1e-100
+            penalty = np.clip(np.bincount(groups, freedom) / squares, 1e-3 * size, 1e9 * size)
+    return intercept, coef

@@ -1,4 +1,4 @@
-"""X as one float matrix for the reference learners. It never looks at y, so all rows may shape it."""
+"""X as one matrix for the reference learners. It never sees y, so all rows may shape it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,8 +8,10 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from biasvar.numerics.arrays import FloatArray
 from biasvar.models.columns import Column, read_columns
+from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.study.repeats import label_equal_rows
+from biasvar.study.sample import column_names
 
 FEW_LEVELS = 4  # up to here a label is only indicators; past it, also a learned number
 _DAY = 86_400.0
@@ -18,26 +20,43 @@ _LONG_TAIL = 5.0  # standard deviations beyond which a column is also given by i
 
 @dataclass(frozen=True)
 class Encoded:
-    """Standardised numbers, then `label_columns` columns of codes, the commonest label being 0."""
+    """Standardised numbers, then `label_columns` columns of codes, the commonest label being 0.
+
+    Rows with equal inputs have equal `cells`.
+    """
 
     matrix: FloatArray
     label_columns: int
+    cells: IntArray
+    notes: tuple[str, ...]
 
 
 def encode(X: Any) -> Encoded:
+    return encode_columns(list(read_columns(X)), column_names(X))
+
+
+def encode_columns(columns: list[Column], names: list[str]) -> Encoded:
     numbers: list[FloatArray] = []
     labels: list[FloatArray] = []
-    for column in read_columns(X):
+    notes, rows = [], len(columns[0].values)
+    for name, column in zip(names, columns, strict=True):
         if column.kind != "label":
             numbers += _numbers(column)
             continue
         codes = _codes_by_frequency(column.values)
+        if len(np.unique(column.values)) > rows / 2:
+            notes.append(
+                f'Most cells of "{name}" are unique, so the noise floor learns little from it. '
+                "Signal in its text counts as noise."
+            )
         if codes.max() >= FEW_LEVELS:
             labels.append(codes)
         elif codes.max() > 0:
             first = 1 if codes.max() == 1 else 0
             numbers += [_standardise(codes == code) for code in range(first, int(codes.max()) + 1)]
-    return Encoded(np.column_stack(numbers + labels or [np.zeros(len(X))]), len(labels))
+    matrix = np.ascontiguousarray(np.array((numbers or [np.zeros(rows)]) + labels).T)
+    cells = label_equal_rows(column.values for column in columns)
+    return Encoded(matrix, len(labels), cells, tuple(notes))
 
 
 def _standardise(values: Any) -> FloatArray:

@@ -10,18 +10,20 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from sklearn.base import clone
-from threadpoolctl import threadpool_limits
 
 from biasvar.errors import InputError
-from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.study.one_thread import one_thread
 from biasvar.study.progress import ProgressBar
-from biasvar.study.sample import Sample
+from biasvar.study.sample import Sample, take_rows
 from biasvar.study.splits import Panel, Split
+from biasvar.study.target import Target
 
 _WORTH_WORKERS_SECONDS = 4.0  # starting them takes about half of this
 _BATCH_SECONDS = 0.5
 
-Predict = Callable[[Any, Any], FloatArray]
+Predict = Callable[[Any, Any, Target], FloatArray]
+Task = tuple[Split, int]
 
 
 @dataclass(frozen=True)
@@ -29,34 +31,39 @@ class Refit:
     """Predictions at a split's test rows, or what went wrong."""
 
     split: Split
-    predictions: FloatArray | None
+    predictions: FloatArray
     failure: str = ""
     warned: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
-class _Job:
+class Job:
+    """What to refit. Test rows index `tested_on` where it is given, and else the sample."""
+
     model: Any
     sample: Sample
     predict: Predict
+    tested_on: Any = None
+    releases_gil: bool = False
 
-    def run(self, tasks: list[tuple[Split, int]]) -> list[Refit]:
-        # One inner thread everywhere: sums then round the same way whatever n_jobs is.
-        with threadpool_limits(1):
+    def run(self, tasks: list[Task]) -> list[Refit]:
+        with one_thread():
             return [self.run_one(split, seed) for split, seed in tasks]
 
     def run_one(self, split: Split, seed: int) -> Refit:
+        sample = self.sample
+        tested_on = sample.X if self.tested_on is None else self.tested_on
         with warnings.catch_warnings(record=True) as caught, parallel_config("sequential"):
             warnings.simplefilter("always")
             warnings.simplefilter("ignore", DeprecationWarning)
             try:
                 model = _seeded_clone(self.model, seed)
-                model.fit(self.sample.inputs(split.train), self.sample.y[split.train])
-                predictions = self.predict(model, self.sample.inputs(split.test))
+                model.fit(sample.inputs(split.train), sample.target.given[split.train])
+                predictions = self.predict(model, take_rows(tested_on, split.test), sample.target)
             except Exception as error:
-                return Refit(split, None, f"{type(error).__name__}: {error}")
+                return Refit(split, np.empty(0), f"{type(error).__name__}: {error}")
         if not np.isfinite(predictions).all():
-            return Refit(split, None, "it predicted NaN or infinity")
+            return Refit(split, np.empty(0), "it predicted NaN or infinity")
         warned = (f"{w.category.__name__}: {w.message}".splitlines()[0] for w in caught)
         return Refit(split, predictions, warned=frozenset(warned))
 
@@ -87,52 +94,49 @@ class Refitter:
             raise InputError(f"n_jobs must be a count of workers, or -1, not {self.n_jobs!r}.")
 
     def refit(
-        self,
-        model: Any,
-        sample: Sample,
-        panels: list[Panel],
-        predict: Predict,
-        rng: np.random.Generator,
-        label: str,
+        self, job: Job, panels: list[Panel], rng: np.random.Generator, label: str
     ) -> list[list[Refit]]:
-        """Refit a clone of `model` on every split, and return the refits panel by panel."""
+        """Refit a clone of the model on every split, and return the refits panel by panel."""
         tasks = [(split, int(rng.integers(2**63))) for panel in panels for split in panel]
         refits: list[Refit] = []
         # The outer contexts restore process-wide state that worker threads would race on.
         with (
             ProgressBar(label, len(tasks), self.progress) as bar,
-            threadpool_limits(1),
+            one_thread(),
             warnings.catch_warnings(),
         ):
-            for batch in self._batches(_Job(model, sample, predict), tasks):
+            for batch in self._batches(job, tasks):
                 refits += batch
                 bar.advance(len(batch))
         in_order = iter(refits)
         return [[next(in_order) for _ in panel] for panel in panels]
 
-    def _batches(self, job: _Job, tasks: list[tuple[Split, int]]) -> Iterator[list[Refit]]:
+    def _batches(self, job: Job, tasks: list[Task]) -> Iterator[list[Refit]]:
         workers = effective_n_jobs(-1 if self.n_jobs is None else self.n_jobs)
         done, fastest = 0, np.inf
-        while done < len(tasks) and not self._wants_workers(workers, done, len(tasks), fastest):
+        while done < len(tasks) and not self._wants_workers(job, workers, done, tasks, fastest):
             start = time.perf_counter()
             refit = job.run_one(*tasks[done])
             # The fastest so far, since a first fit may include imports or compiling.
             done, fastest = done + 1, min(fastest, time.perf_counter() - start)
             yield [refit]
         if left := tasks[done:]:
-            self._workers_started = True
-            size = int(np.clip(_BATCH_SECONDS / fastest, 1, max(1, len(left) / (2 * workers))))
-            yield from Parallel(workers, return_as="generator")(
+            self._workers_started |= not job.releases_gil
+            size = int(np.clip(_BATCH_SECONDS / fastest, 1, max(1, len(left) / (4 * workers))))
+            prefer = "threads" if job.releases_gil else "processes"
+            yield from Parallel(workers, prefer=prefer, return_as="generator")(
                 delayed(job.run)(left[start : start + size]) for start in range(0, len(left), size)
             )
 
-    def _wants_workers(self, workers: int, done: int, total: int, seconds_each: float) -> bool:
-        if workers == 1 or done == 0:
+    def _wants_workers(
+        self, job: Job, workers: int, done: int, tasks: list[Task], seconds_each: float
+    ) -> bool:
+        if workers == 1 or len(tasks) - done == 1:
             return False
-        if self.n_jobs is not None:
+        if job.releases_gil or self.n_jobs is not None:
             return True
         least = _BATCH_SECONDS if self._workers_started else _WORTH_WORKERS_SECONDS
-        return (total - done) * seconds_each > least
+        return done > 0 and (len(tasks) - done) * seconds_each > least
 
 
 def describe_failures(refits: list[Refit]) -> str:
@@ -145,9 +149,15 @@ def describe_failures(refits: list[Refit]) -> str:
     return f"{failures.total()} of {len(refits)} refits, on up to {rows:,} rows, failed: {cause}"
 
 
-def stack_predictions(panel: list[Refit], rows: int) -> FloatArray:
-    """Return a panel's predictions as fits × rows: column i holds every prediction of row i."""
-    tested = np.concatenate([refit.split.test for refit in panel])
-    predictions = np.concatenate([r.predictions for r in panel if r.predictions is not None])
-    by_row = predictions[np.argsort(tested, kind="stable")]
-    return np.swapaxes(by_row.reshape(rows, -1, *predictions.shape[1:]), 0, 1)
+def stack_predictions(panel: list[Refit], rows: int) -> tuple[IntArray, FloatArray]:
+    """Return the rows that a panel tested, and their predictions with a leading axis of fits."""
+    seen = np.zeros(rows, dtype=np.intp)
+    fits = []
+    for refit in panel:
+        fits.append(seen[refit.split.test])
+        seen[refit.split.test] += 1
+    stacked = np.empty((seen.max(), rows, *panel[0].predictions.shape[1:]))
+    for fit, refit in zip(fits, panel, strict=True):
+        stacked[fit, refit.split.test] = refit.predictions
+    tested = np.flatnonzero(seen)
+    return tested, stacked if len(tested) == rows else stacked[:, tested]

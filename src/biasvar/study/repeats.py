@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.models.columns import read_columns
+from biasvar.numerics.arrays import FloatArray, IntArray
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
+_FEWEST_TO_JUDGE = 30
 _COMMON_SHARE = 0.02  # a value of y that more rows than this hold is not part of a continuum
 
 
@@ -22,7 +24,7 @@ def label_equal_rows(columns: Iterable[FloatArray]) -> IntArray:
     return np.unique(key, return_inverse=True)[1]
 
 
-def label_units(X: Any, y: FloatArray) -> IntArray:
+def label_units(X: Any, y: NDArray[Any], classes: bool) -> IntArray:
     """Number the units that a split keeps whole: single rows, or a row with its copies.
 
     Units are numbered in order of y, so that shuffling a table does not change who meets whom.
@@ -33,31 +35,23 @@ def label_units(X: Any, y: FloatArray) -> IntArray:
     cell = label_equal_rows(column.values for column in read_columns(X))
     keys, group, size = np.unique(level * len(y) + cell, return_inverse=True, return_counts=True)
     group_level = keys // len(y)
-    repeated = size > 1
-    if repeated.any() and not _inputs_identify_rows(X, cell, len(keys)):
-        continuous = level_size[group_level] <= max(_COMMON_SHARE * len(y), 5)
+    copied = size > 1
+    if copied.any() and not _inputs_identify_rows(X, cell, len(keys)):
+        continuous = (level_size[group_level] <= max(_COMMON_SHARE * len(y), 5)) & (not classes)
         # Rounding makes chance ties, and about twice as many pairs one rounding step apart.
         steps = np.append(np.diff(levels), np.inf)
         above = np.minimum(np.searchsorted(keys, keys + len(y)), len(keys) - 1)
         beside = (keys[above] == keys + len(y)) & (steps[group_level] < 1.5 * steps.min())
         near_ties = np.sum(size * size[above], where=beside & continuous)
         ties = np.sum(size * (size - 1) // 2, where=continuous)
-        repeated &= continuous & (ties > 2 * near_ties)
-    order = np.argsort(group, kind="stable")
-    continues = (np.diff(group[order], prepend=-1) == 0) & repeated[group[order]]
-    units = np.empty(len(y), dtype=np.intp)
-    units[order] = np.cumsum(~continues) - 1
-    return units
+        copied &= continuous & (ties > 2 * near_ties)
+    first = np.unique(group, return_index=True)[1]
+    original = np.where(copied[group], first[group], np.arange(len(y)))
+    return np.unique(level * len(y) + original, return_inverse=True)[1]
 
 
 def _inputs_identify_rows(X: Any, cell: IntArray, distinct_rows: int) -> bool:
-    """Whether X is measured so finely that only a copy could repeat it, whatever y is."""
-    if distinct_rows < 30 or cell.max() + 1 < 0.98 * distinct_rows:
+    """Whether equal inputs mean equal y, and some column is too fine to repeat by chance."""
+    if distinct_rows < _FEWEST_TO_JUDGE or cell.max() + 1 < 0.98 * distinct_rows:
         return False
-    return any(
-        column.kind == "number"
-        and np.any(column.values != np.round(column.values, 2), where=np.isfinite(column.values))
-        and len(np.unique(column.values)) > distinct_rows / 2
-        and len(np.unique(np.diff(np.unique(column.values)).astype(np.float32))) > 10  # no grid
-        for column in read_columns(X)
-    )
+    return any(len(np.unique(column.values)) > distinct_rows / 2 for column in read_columns(X))

@@ -1,73 +1,144 @@
-"""A user's X and y, checked once and then only indexed."""
+"""A user's table, checked once and then only indexed."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import narwhals as nw
 import numpy as np
+from numpy.typing import NDArray
 
-from biasvar.errors import InputError
-from biasvar.models.columns import read_array, read_series
-from biasvar.models.inputs import as_array, as_frame, check_inputs
-from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.errors import InputError, unknown_name
+from biasvar.models.columns import Column
+from biasvar.models.inputs import check_inputs
+from biasvar.numerics.arrays import IntArray
 from biasvar.study.repeats import label_units
+from biasvar.study.target import Target, check_learnable, read_cells, read_target
+from biasvar.study.timeline import Timeline, read_timeline
 
 FEWEST_ROWS = 30
-_WIDEST_SPREAD = 1e60  # intervals take fourth powers, which must fit in a float
+FEWEST_UNITS = 5
+LARGE = 5000  # rows beyond which splits can be coarser at no cost in accuracy
+_BUNDLES = 120
 
 
 @dataclass(frozen=True)
 class Sample:
-    """`X` is of the type that the user gave. Rows with the same `units` number stay together."""
+    """`X` is of the type that the user gave; with a timeline, its rows are in time order.
+
+    Units are what a split keeps whole and an interval counts as independent: single rows, a row
+    with its copies, groups, or blocks of time. Without a timeline `groups` are the units.
+    """
 
     X: Any
-    y: FloatArray
+    target: Target
     units: IntArray
+    groups: IntArray | None = None
+    timeline: Timeline | None = None
 
-    @property
+    def __len__(self) -> int:
+        return len(self.units)
+
+    @cached_property
     def unit_count(self) -> int:
         return int(self.units.max()) + 1
 
+    @cached_property
+    def bundles(self) -> IntArray:
+        """The units, or where they are many, even random bundles of them.
+
+        Splits and intervals lose nothing by it, and linear refits can share each bundle's sums.
+        """
+        if self.unit_count <= LARGE or self.target.classes:
+            return self.units
+        return (np.random.default_rng(0).permutation(self.unit_count) % _BUNDLES)[self.units]
+
+    @cached_property
+    def bundle_sizes(self) -> IntArray:
+        return np.bincount(self.bundles)
+
+    @property
+    def independent(self) -> bool:
+        return self.groups is None and self.timeline is None
+
     def inputs(self, rows: IntArray) -> Any:
-        if isinstance(self.X, np.ndarray):
-            return self.X[rows]
-        return nw.from_native(self.X, eager_only=True)[rows].to_native()
+        return take_rows(self.X, rows)
 
 
-def check_sample(X: Any, y: Any) -> Sample:
-    X, y = check_inputs(X), _check_target(y)
-    if len(X) != len(y):
-        raise InputError(f"X has {len(X):,} rows but y has {len(y):,}. Give one target a row.")
-    if len(y) < FEWEST_ROWS:
-        raise InputError(f"Too few rows: {len(y)}. Splitting the error needs {FEWEST_ROWS}.")
-    spread = float(y.max()) - float(y.min())
-    if spread == 0:
-        raise InputError(f"The target is constant (always {y[0]:g}): there is nothing to predict.")
-    if not 1 / _WIDEST_SPREAD < spread < _WIDEST_SPREAD:
-        raise InputError(f"The target spans {spread:g}, too extreme to square. Change its units.")
-    sample = Sample(X, y, label_units(X, y))
+def take_rows(X: Any, rows: IntArray) -> Any:
+    if isinstance(X, np.ndarray):
+        return X.take(rows, axis=0) if X.flags.c_contiguous else X[rows]
+    return nw.from_native(X, eager_only=True)[rows].to_native()
+
+
+def column_cells(X: Any, j: int) -> NDArray[Any]:
+    if isinstance(X, np.ndarray):
+        return X.reshape(len(X), -1)[:, j]
+    series = nw.from_native(X, eager_only=True)[:, j]
+    cells = np.fromiter(series.to_list(), dtype=object, count=len(series))
+    cells[series.is_null().to_numpy()] = None
+    return cells
+
+
+def column_names(X: Any) -> list[str]:
+    if isinstance(X, np.ndarray):
+        return [f"x{j}" for j in range(X[:1].size)]
+    return [str(name) for name in nw.from_native(X, eager_only=True).columns]
+
+
+def check_sample(
+    X: Any, y: Any, classify: bool, groups: Any = None, time: Any = None, gap: Any = None
+) -> Sample:
+    X, target = check_inputs(X), read_target(y, classify)
+    rows = len(target.values)
+    if len(X) != rows:
+        raise InputError(f"X has {len(X):,} rows but y has {rows:,}. Give one target a row.")
+    if rows < FEWEST_ROWS:
+        raise InputError(f"Too few rows: {rows}. Splitting the error needs {FEWEST_ROWS}.")
+    check_learnable(target)
+    if time is None and gap:
+        raise InputError("gap counts timestamps, so it needs time. Pass time too.")
+    group_column, clock = side_column(X, groups, "groups"), side_column(X, time, "time")
+    if named := {name for name in (groups, time) if isinstance(name, str)}:
+        X = check_inputs(nw.from_native(X, eager_only=True).drop(*named).to_native())
+    if group_column is not None:
+        groups = np.unique(group_column.values, return_inverse=True)[1]
+        _require_units(int(groups.max()) + 1, "groups")
+    if clock is not None:
+        order = np.lexsort((target.values, clock.values))
+        timeline = read_timeline(clock, order, gap, target)
+        _require_units(int(timeline.blocks.max()) + 1, "distinct times")
+        groups = None if groups is None else groups[order]
+        return Sample(take_rows(X, order), target.take(order), timeline.blocks, groups, timeline)
+    if groups is not None:
+        return Sample(X, target, groups, groups)
+    sample = Sample(X, target, label_units(X, target.values, classify))
     if sample.unit_count < FEWEST_ROWS:
         raise InputError(
-            f"Too few rows: all but {sample.unit_count} of the {len(y):,} are copies of others. "
+            f"Too few rows: all but {sample.unit_count} of the {rows:,} are copies of others. "
             f"Splitting the error needs {FEWEST_ROWS} different rows."
         )
     return sample
 
 
-def _check_target(y: Any) -> FloatArray:
-    if y is None:
-        raise InputError("The target is missing: y is None. Give one number a row.")
-    frame = as_frame(y, "y")
-    cells = as_array(y, "y") if frame is None else frame
-    if cells.shape[1:] not in ((), (1,)):
-        raise InputError(f"y must be one column, but its shape is {cells.shape}.")
-    column = read_array(cells.ravel()) if frame is None else read_series(frame[:, 0])
-    if column.kind != "number":
-        held = "dates" if column.kind == "date" else "text"
-        raise InputError(f"The target holds {held}, but squared loss needs numbers.")
-    if len(bad := np.flatnonzero(~np.isfinite(column.values))):
-        raise InputError(
-            f"The target is missing or infinite in row {bad[0]} (counting from 0; "
-            f"{len(bad):,} in all). Drop those rows."
-        )
-    return column.values
+def side_column(X: Any, given: Any, option: str) -> Column | None:
+    if given is None:
+        return None
+    if isinstance(given, str):
+        if isinstance(X, np.ndarray):
+            raise InputError(f'{option}="{given}" names a column, but X has no names. Pass values.')
+        if given not in column_names(X):
+            raise unknown_name("column", given, column_names(X))
+        given = X[given]
+    _, column, cells = read_cells(given, option)
+    if len(cells) != len(X):
+        raise InputError(f"X has {len(X):,} rows but {option} has {len(cells):,}.")
+    if option == "groups":  # long identifiers differ past a float's digits
+        codes = np.unique(cells.astype(str) if cells.dtype == object else cells, False, True)[1]
+        return Column("label", codes.astype(np.float64))
+    return column
+
+
+def _require_units(count: int, what: str) -> None:
+    if count < FEWEST_UNITS:
+        raise InputError(f"Too few {what}: {count}. Splitting the error needs {FEWEST_UNITS}.")

@@ -1,0 +1,133 @@
+"""Several models, or one along a parameter, on the same splits and above one noise floor."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+import numpy as np
+from sklearn.base import clone
+
+from biasvar.errors import InputError, unknown_name
+from biasvar.study.decomposition import Analysis, Decomposition, analyse, model_name
+from biasvar.study.estimate import Estimate
+from biasvar.study.losses import loss_for
+from biasvar.study.noise import check_noise
+from biasvar.study.result import Result
+from biasvar.study.setting import Options, prepare
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Comparison(Result):
+    """Each model's decomposition by name, and by how much its risk exceeds that of the `best`."""
+
+    kind = "comparison"
+    results: Mapping[str, Decomposition]
+    best: str
+    differences: Mapping[str, Estimate]
+
+    def __getitem__(self, name: str) -> Decomposition:
+        return self.results[name]
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class ComplexityCurve(Result):
+    """A decomposition at each of `values`, and by how much its risk exceeds that of the `best`.
+
+    `simplest` is the least flexible value whose risk cannot be told from the best one's.
+    """
+
+    kind = "complexity curve"
+    parameter: str
+    values: tuple[Any, ...]
+    results: tuple[Decomposition, ...]
+    differences: tuple[Estimate, ...]
+    best: Any
+    simplest: Any
+
+
+def compare(
+    models: Mapping[str, Any],
+    X: Any,
+    y: Any,
+    *,
+    loss: str | None = None,
+    noise: Estimate | float | None = None,
+    **options: Unpack[Options],
+) -> Comparison:
+    """Decompose each named model's error, and pair their risks. The options are `decompose`'s."""
+    if not isinstance(models, Mapping) or not models:
+        raise InputError('Pass the models by name, as {"name": model, ...}.')
+    results, differences = _contest(list(models.values()), X, y, loss, noise, options)
+    names = [str(name) for name in models]
+    return Comparison(
+        results=dict(zip(names, results, strict=True)),
+        best=names[_best(results)],
+        differences=dict(zip(names, differences, strict=True)),
+        notes=_notes(names, results),
+    )
+
+
+def complexity_curve(
+    model: Any,
+    X: Any,
+    y: Any,
+    parameter: str,
+    values: Iterable[Any],
+    *,
+    loss: str | None = None,
+    noise: Estimate | float | None = None,
+    **options: Unpack[Options],
+) -> ComplexityCurve:
+    """Decompose the error at each value of a parameter. The options are `decompose`'s."""
+    loss_for([model], loss)
+    if parameter not in model.get_params():
+        raise unknown_name("parameter", str(parameter), model.get_params())
+    values = tuple(v.item() if isinstance(v, np.generic) else v for v in values)
+    if not values:
+        raise InputError(f"Give at least one value of {parameter}.")
+    models = [clone(model).set_params(**{parameter: value}) for value in values]
+    results, differences = _contest(models, X, y, loss, noise, options)
+    as_good = [i for i, difference in enumerate(differences) if _as_good(difference, results[i])]
+    # Whichever way the parameter runs, a less flexible model fits its training rows less well.
+    simplest = max(as_good, key=lambda i: results[i].train_error.value)
+    return ComplexityCurve(
+        parameter=parameter,
+        values=values,
+        results=tuple(results),
+        differences=tuple(differences),
+        best=values[_best(results)],
+        simplest=values[simplest],
+        notes=_notes([f"{parameter}={model_name(value)}" for value in values], results),
+    )
+
+
+def _as_good(difference: Estimate, result: Decomposition) -> bool:
+    """A wide interval is no proof of equality, so the difference must also be small."""
+    return difference.low <= 0 and difference.value <= 0.1 * result.risk.value
+
+
+def _best(results: list[Decomposition]) -> int:
+    return int(np.argmin([result.risk.value for result in results]))
+
+
+def _notes(names: list[str], results: list[Decomposition]) -> tuple[str, ...]:
+    shared = [note for note in results[0].notes if all(note in r.notes for r in results)]
+    own = zip(names, results, strict=True)
+    return (*shared, *(f"{name}: {n}" for name, r in own for n in r.notes if n not in shared))
+
+
+def _contest(
+    models: list[Any], X: Any, y: Any, loss: str | None, noise: Any, options: Options
+) -> tuple[list[Decomposition], list[Estimate]]:
+    check_noise(noise)
+    analyses = analyse(models, prepare(X, y, loss_for(models, loss), **options), noise)
+    results = [analysis.result for analysis in analyses]
+    best = analyses[_best(results)]
+    return results, [_difference(analysis, best) for analysis in analyses]
+
+
+def _difference(analysis: Analysis, best: Analysis) -> Estimate:
+    # The luck of the training rows does not cancel as that of the test rows does.
+    gap = abs(analysis.terms.variance.value - best.terms.variance.value)
+    luck = np.sqrt(gap * best.terms.risk.value) / analysis.setting.sample.unit_count**0.5
+    return (analysis.terms.risk - best.terms.risk).doubted(luck).estimate()

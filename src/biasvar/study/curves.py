@@ -1,0 +1,92 @@
+"""The learning curve: the risk against the number of training rows, measured and forecast."""
+
+from dataclasses import dataclass, field
+from typing import Any, Unpack
+
+from biasvar.study.decomposition import Analysis, analyse
+from biasvar.study.estimate import Estimate
+from biasvar.study.forecast import Forecaster, forecaster
+from biasvar.study.losses import loss_for
+from biasvar.study.noise import check_noise
+from biasvar.study.result import UNLISTED, Result
+from biasvar.study.setting import Options, prepare
+
+_GROWTHS = (2, 10)
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """The risk at more rows, and its change from now as a fraction."""
+
+    rows: int
+    risk: Estimate
+    change: Estimate
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class LearningCurve(Result):
+    """`risks` were measured at `sizes`; the last is carried to the table's own `rows`."""
+
+    kind = "learning curve"
+    model: str
+    target: str
+    loss: str
+    seed: int
+    rows: int
+    sizes: tuple[int, ...]
+    risks: tuple[Estimate, ...]
+    noise: Estimate
+    outlook: tuple[Outlook, ...]
+    forecaster: Forecaster = field(metadata=UNLISTED)
+
+    def forecast(self, rows: float) -> Estimate:
+        """Estimate the risk of this model when it is trained on that many rows."""
+        return self.forecaster.risk(rows)
+
+    def change(self, rows: float) -> Estimate:
+        """Estimate risk(rows) / risk(now) − 1 for more rows, which is surer than either risk."""
+        self.forecast(rows)
+        ratio = self.forecaster.ratio(rows)
+        return Estimate(ratio.value - 1, ratio.low - 1, ratio.high - 1)
+
+    def rows_for(self, error: float) -> int | None:
+        """Return the rows forecast to bring the risk down to `error`, or None if none would."""
+        return self.forecaster.rows_for(error)
+
+
+def learning_curve(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    loss: str | None = None,
+    noise: Estimate | float | None = None,
+    **options: Unpack[Options],
+) -> LearningCurve:
+    """Measure how the risk falls with the rows, and forecast it. The options are `decompose`'s."""
+    check_noise(noise)
+    setting = prepare(X, y, loss_for([model], loss), **options)
+    return learning_curve_of(analyse([model], setting, noise)[0])
+
+
+def learning_curve_of(analysis: Analysis) -> LearningCurve:
+    result = analysis.result
+    law = forecaster(analysis.trials, analysis.terms, result.rows)
+    outlook = []
+    for rows in (growth * result.rows for growth in _GROWTHS):
+        ratio = law.ratio(rows)
+        change = Estimate(ratio.value - 1, ratio.low - 1, ratio.high - 1)
+        outlook.append(Outlook(rows, law.risk(rows), change))
+    return LearningCurve(
+        model=result.model,
+        target=result.target,
+        loss=result.loss,
+        seed=result.seed,
+        rows=result.rows,
+        sizes=tuple(round(size) for size in law.sizes),
+        risks=law.risks,
+        noise=result.noise,
+        outlook=tuple(outlook),
+        forecaster=law,
+        notes=result.notes,
+    )

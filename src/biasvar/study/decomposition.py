@@ -1,0 +1,133 @@
+"""Split a model's error on one table into noise, bias² and variance."""
+
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+import numpy as np
+
+from biasvar.study.estimate import Estimate
+from biasvar.study.levels import Plan, plan_refits, try_model
+from biasvar.study.losses import LEAST_PROBABILITY, loss_for
+from biasvar.study.noise import Floor, check_noise, floor_for
+from biasvar.study.result import Result
+from biasvar.study.sample import column_names
+from biasvar.study.setting import Options, Setting, prepare
+from biasvar.study.terms import Terms, split_error
+from biasvar.study.trials import Trials
+
+_DOMINANT = 0.25  # of the whole error
+_LONGEST_NAME = 200
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Decomposition(Result):
+    """risk = noise + bias2 + variance, for the model trained on as many rows as the table has.
+
+    `noise_is_bound` says that the noise is "at most" its value and bias² "at least" its own.
+    `heavy_tailed` says that a few predictions make most of the error, so every mean is rough.
+    """
+
+    kind = "decomposition"
+    model: str
+    target: str
+    features: tuple[str, ...]
+    rows: int
+    loss: str
+    seed: int
+    risk: Estimate
+    bias2: Estimate
+    variance: Estimate
+    noise: Estimate
+    train_error: Estimate
+    noise_is_bound: bool
+    heavy_tailed: bool
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A decomposition with the measurements behind it, on which further studies build."""
+
+    setting: Setting
+    plan: Plan
+    floor: Floor
+    trials: Trials
+    terms: Terms
+    result: Decomposition
+
+
+def decompose(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    loss: str | None = None,
+    noise: Estimate | float | None = None,
+    **options: Unpack[Options],
+) -> Decomposition:
+    """Estimate how much of a scikit-learn model's error is noise, bias² and variance.
+
+    Clones of the model are refitted on parts of the table; the arguments are never changed.
+
+    Args:
+        loss: "squared" for regressors; "brier", "log" or "zero_one" for classifiers.
+        noise: A known noise level in the loss's units, or a result of `noise_floor`.
+        groups: Values or a column's name. Rows of one group are never on both sides of a split.
+        time: Values or a column's name. Splits are then blocks of time.
+        gap: The timestamps (or a timedelta) left out on each side of a tested block. By default,
+            as many as the target stays correlated with itself.
+        n_jobs: Workers. By default every core, once the work is long enough to gain from it.
+        random_state: The seed. One seed gives the same numbers at any `n_jobs`.
+        progress: Whether to show a bar. By default, for long work in a terminal or notebook.
+    """
+    check_noise(noise)
+    return analyse([model], prepare(X, y, loss_for([model], loss), **options), noise)[0].result
+
+
+def analyse(models: list[Any], setting: Setting, noise: Estimate | float | None) -> list[Analysis]:
+    """Decompose each model's error, on the same splits and above one noise floor."""
+    plan = plan_refits(setting)
+    labels = [f"Model {i + 1} of {len(models)}" for i in range(len(models))]
+    # The models go first, so that one that cannot be fitted is reported at once.
+    tried = [
+        try_model(model, setting, plan, label if len(models) > 1 else "Refitting")
+        for model, label in zip(models, labels, strict=True)
+    ]
+    floor = floor_for(setting, noise)
+    return [
+        _analysis(model, setting, plan, floor, trials)
+        for model, trials in zip(models, tried, strict=True)
+    ]
+
+
+def model_name(model: Any) -> str:
+    text = " ".join(repr(model).split())
+    if len(text) > _LONGEST_NAME and hasattr(model, "steps"):
+        return f"a pipeline that ends in {model_name(model.steps[-1][1])}"
+    return text if len(text) <= _LONGEST_NAME else f"{type(model).__name__}(...)"
+
+
+def _analysis(model: Any, setting: Setting, plan: Plan, floor: Floor, trials: Trials) -> Analysis:
+    sample, terms = setting.sample, split_error(trials, floor, setting)
+    notes = [*trials.notes, *terms.notes]
+    if setting.loss.name == "log" and trials.by_row().loss.max() >= -np.log(LEAST_PROBABILITY) / 3:
+        notes.append(
+            "The model gave next to no probability to a class that occurred. Probabilities are "
+            f"clipped at {LEAST_PROBABILITY:.1e}, which shapes these figures; Brier loss is safer."
+        )
+    result = Decomposition(
+        model=model_name(model),
+        target=sample.target.name,
+        features=tuple(column_names(sample.X)),
+        rows=len(sample),
+        loss=setting.loss.name,
+        seed=setting.seed,
+        risk=(ends := terms.estimates())["risk"],
+        bias2=ends["bias2"],
+        variance=ends["variance"],
+        noise=ends["noise"],
+        train_error=trials.train_error.estimate().within(0),
+        noise_is_bound=terms.noise_is_bound,
+        heavy_tailed=bool(trials.validation.pulls.max() > _DOMINANT * trials.validation.value),
+        notes=tuple(notes),
+    )
+    return Analysis(setting, plan, floor, trials, terms, result)

@@ -1,0 +1,94 @@
+"""From the split to a decision: shift, a verdict, a forecast, and remedies that were tried."""
+
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any, Unpack
+
+import numpy as np
+
+from biasvar.errors import InputError
+from biasvar.study.curves import LearningCurve, learning_curve_of
+from biasvar.study.decomposition import Decomposition, analyse
+from biasvar.study.deployed import check_deployed
+from biasvar.study.estimate import Estimate
+from biasvar.study.findings import Finding, constant_risk, find
+from biasvar.study.losses import loss_for
+from biasvar.study.noise import check_noise
+from biasvar.study.profiles import Profile, profile_inputs
+from biasvar.study.remedies import Remedy, try_remedies
+from biasvar.study.setting import Options, prepare
+from biasvar.study.shift import ShiftCauses, deployed_shift, later_shift
+from biasvar.study.verdict import Verdict, reach_verdict
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Diagnosis(Decomposition):
+    """A decomposition, and what follows from it. deployed_error = risk + shift."""
+
+    kind = "diagnosis"
+    verdict: Verdict
+    constant_risk: Estimate
+    shift: Estimate | None
+    deployed_error: Estimate | None
+    shift_causes: ShiftCauses | None
+    remedies: tuple[Remedy, ...]
+    findings: tuple[Finding, ...]
+    profiles: tuple[Profile, ...]
+    curve: LearningCurve = field(compare=False)
+
+    def forecast(self, rows: float) -> Estimate:
+        """Estimate the risk of this model when it is trained on that many rows."""
+        return self.curve.forecast(rows)
+
+    def rows_for(self, error: float) -> int | None:
+        """Return the rows forecast to bring the risk down to `error`, or None if none would."""
+        return self.curve.rows_for(error)
+
+
+def diagnose(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    loss: str | None = None,
+    noise: Estimate | float | None = None,
+    deployed: Any = None,
+    remedy_seconds: float = np.inf,
+    **options: Unpack[Options],
+) -> Diagnosis:
+    """Say why a model's error is what it is, and what would lower it.
+
+    It takes the options of `decompose`, and:
+
+    Args:
+        deployed: `(X_new, y_new)`, or `X_new` alone: rows met in use. Without it, `time` gives
+            the shift on later rows.
+        remedy_seconds: Start no further remedy after this long; 0 tries none.
+    """
+    check_noise(noise)
+    if not isinstance(remedy_seconds, Real) or not remedy_seconds >= 0:
+        raise InputError(f"remedy_seconds must be a number from 0, not {remedy_seconds!r}.")
+    setting = prepare(X, y, loss_for([model], loss), **options)
+    new_rows = None if deployed is None else check_deployed(deployed, setting.sample, options)
+    analysis = analyse([model], setting, noise)[0]
+    shift = None
+    if new_rows is not None:
+        shift = deployed_shift(model, analysis, new_rows)
+    elif setting.sample.timeline is not None:
+        shift = later_shift(model, analysis)
+    constant = constant_risk(setting)
+    verdict = reach_verdict(analysis.terms, shift.amount if shift else None, constant.value)
+    in_place = reach_verdict(analysis.terms, None, constant.value)
+    remedies, notes = try_remedies(model, analysis, 0 if in_place == "noise" else remedy_seconds)
+    return Diagnosis(
+        **{**vars(analysis.result), "notes": (*analysis.result.notes, *notes)},
+        verdict=verdict,
+        constant_risk=constant.estimate().within(0),
+        shift=shift.amount.estimate() if shift else None,
+        deployed_error=shift.error.estimate().within(0) if shift else None,
+        shift_causes=shift.causes if shift else None,
+        remedies=tuple(remedies),
+        findings=find(analysis, constant),
+        profiles=profile_inputs(analysis),
+        curve=learning_curve_of(analysis),
+    )

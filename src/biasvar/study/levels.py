@@ -1,0 +1,102 @@
+"""Refit a model at several training sizes, and measure its risk and variance at each."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from biasvar.errors import InputError
+from biasvar.numerics.arrays import FloatArray
+from biasvar.study.measured import mean_of
+from biasvar.study.refit import Refit, describe_failures, stack_predictions
+from biasvar.study.sample import LARGE
+from biasvar.study.setting import Setting
+from biasvar.study.splits import Panel, Split, require_training_rows
+from biasvar.study.trials import Level, RowTerms, Trials
+
+_MOST_WARNINGS = 3
+
+
+@dataclass(frozen=True)
+class Plan:
+    """For each training size, largest first, its panels: one a round."""
+
+    sizes: list[list[Panel]]
+
+    @property
+    def folds(self) -> list[Panel]:
+        return self.sizes[0]
+
+
+def plan_refits(setting: Setting) -> Plan:
+    """Small tables get more rounds, since there the luck of a split matters and fits are cheap."""
+    rows, splitter = len(setting.sample), setting.splitter("splits")
+    rounds = range(3 if rows <= 500 else 2 if rows <= 2500 else 1)
+    count = 10 if rows <= LARGE else 5
+    sizes = [
+        [require_training_rows(splitter.folds(count, parts)) for _ in rounds]
+        for parts in (1, setting.loss.fits_compared)
+    ]
+    for slices in (5, 10) if setting.sample.unit_count >= 10 else (5,):
+        sizes.append([splitter.slices(slices) for _ in rounds])
+    return Plan(sizes)
+
+
+def try_model(model: Any, setting: Setting, plan: Plan, label: str = "Refitting") -> Trials:
+    sample, everything = setting.sample, np.arange(len(setting.sample))
+    panels = [[Split(everything, everything)], *(p for size in plan.sizes for p in size)]
+    refitted = setting.refit(model, panels, label)
+    rounds = len(plan.folds)
+    folds, *smaller = (refitted[i : i + rounds] for i in range(1, len(refitted), rounds))
+    require_success([refit for panel in refitted[: 1 + 2 * rounds] for refit in panel])
+    usable = [size for size in smaller if not any(r.failure for panel in size for r in panel)]
+    measured = [_level(size, setting) for size in usable]
+    held_out = np.concatenate([stack_predictions(panel, len(sample))[1] for panel in folds])
+    row_loss = setting.loss.value(sample.target.values, held_out).mean(axis=0)
+    fitted = setting.loss.value(sample.target.values, refitted[0][0].predictions)
+    by_row = RowTerms(held_out, row_loss, measured[0][1])
+    return Trials(
+        training_rows(folds),
+        mean_of(row_loss, sample, everything),
+        mean_of(fitted, sample, everything),
+        [level for level, _ in measured],
+        lambda: by_row,
+        _notes([refit for panel in refitted for refit in panel]),
+    )
+
+
+def require_success(refits: list[Refit]) -> None:
+    if failures := describe_failures(refits):
+        raise InputError(f"The model could not be fitted. {failures}")
+
+
+def training_rows(panels: list[list[Refit]]) -> float:
+    return float(np.mean([len(refit.split.train) for panel in panels for refit in panel]))
+
+
+def _level(panels: list[list[Refit]], setting: Setting) -> tuple[Level, FloatArray]:
+    sample, loss, y = setting.sample, setting.loss, setting.sample.target.values
+    risk, variance = np.zeros((2, len(sample)))
+    by_split = []
+    for panel in panels:
+        rows, fits = stack_predictions(panel, len(sample))
+        terms = loss.variance(y, fits)
+        risk += loss.value(y, fits).mean(axis=0) / len(panels)
+        variance += terms / len(panels)
+        by_split += [terms[refit.split.test].mean() for refit in panel]
+    # Each row was tested by len(fits) refits, so only one in that many is fresh evidence.
+    spread = np.std(by_split, ddof=1) * np.sqrt(len(fits) / len(by_split))
+    measures = mean_of(risk, sample, rows), mean_of(variance, sample, rows)
+    return Level(training_rows(panels), *measures, float(spread)), variance
+
+
+def _notes(refits: list[Refit]) -> list[str]:
+    warned = Counter(text for refit in refits for text in sorted(refit.warned))
+    notes = [
+        f"{count} of {len(refits)} refits warned: {text}"
+        for text, count in warned.most_common(_MOST_WARNINGS)
+    ]
+    if failures := describe_failures(refits):
+        notes.insert(0, f"Small training sizes were left out, because {failures}")
+    return notes

@@ -1,0 +1,81 @@
+"""A statistic with its sources of error, so that sums and differences get honest intervals."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.special import stdtrit
+
+from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.study.estimate import Estimate
+from biasvar.study.sample import Sample
+
+
+@dataclass(frozen=True)
+class Measured:
+    """`pulls` says how far each bundle of rows moves the value; paired terms cancel in a difference.
+
+    `doubts` are the standard errors, with their signs, of other sources, each independent.
+    """
+
+    value: float
+    pulls: FloatArray
+    doubts: Mapping[Hashable, float] = field(default_factory=dict)
+
+    def __add__(self, other: "Measured") -> "Measured":
+        doubts = {
+            source: self.doubts.get(source, 0.0) + other.doubts.get(source, 0.0)
+            for source in {**self.doubts, **other.doubts}
+        }
+        return Measured(self.value + other.value, self.pulls + other.pulls, doubts)
+
+    def __mul__(self, factor: float) -> "Measured":
+        doubts = {source: factor * doubt for source, doubt in self.doubts.items()}
+        return Measured(float(factor * self.value), factor * self.pulls, doubts)
+
+    def __sub__(self, other: "Measured") -> "Measured":
+        return self + other * -1
+
+    def at(self, value: float) -> "Measured":
+        return replace(self, value=float(value))
+
+    def doubted(self, error: float) -> "Measured":
+        """Add a new, independent source of error."""
+        return replace(self, doubts={**self.doubts, object(): float(error)})
+
+    def share_of(self, whole: "Measured") -> "Measured":
+        if whole.value <= 0:
+            return self * 0
+        share = self.value / whole.value
+        return ((self - whole * share) * (1 / whole.value)).at(share)
+
+    @property
+    def error(self) -> float:
+        sampling = self.pulls @ self.pulls * len(self.pulls) / (len(self.pulls) - 1)
+        return float(np.sqrt(sampling + sum(doubt**2 for doubt in self.doubts.values())))
+
+    def estimate(self, level: float = 0.95) -> Estimate:
+        """Student's interval, stretched to the side to which the pulls are skewed."""
+        error = self.error
+        quantile = float(stdtrit(len(self.pulls) - 1, 0.5 + level / 2))
+        scaled = self.pulls / (error or 1.0)
+        stretch = float((scaled * scaled) @ scaled) * (2 * quantile**2 + 1) / 6
+        return Estimate(
+            self.value,
+            self.value - error * (quantile - min(stretch, 0)),
+            self.value + error * (quantile + max(stretch, 0)),
+        )
+
+
+def mean_of(
+    terms: FloatArray, sample: Sample, rows: IntArray, weights: FloatArray | None = None
+) -> Measured:
+    """Average one term for each of `rows`, which are distinct and ascending."""
+    value = float(np.average(terms, weights=weights))
+    pulls = (terms - value) * (1 / len(terms) if weights is None else weights / weights.sum())
+    bundles = sample.bundles if len(rows) == len(sample) else sample.bundles[rows]
+    return Measured(value, np.bincount(bundles, pulls, len(sample.bundle_sizes)).astype(np.float64))
+
+
+def exactly(value: float, sample: Sample) -> Measured:
+    return Measured(float(value), np.zeros(len(sample.bundle_sizes)))

@@ -1,0 +1,100 @@
+"""How the inputs of new rows differ from those of old ones."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from biasvar.models.columns import Column
+from biasvar.numerics.arrays import BoolArray, FloatArray, IntArray
+from biasvar.study.bins import SURE, bin_means, chance_of_spread, cut
+from biasvar.study.encoding import encode_columns
+from biasvar.study.losses import loss_named
+from biasvar.study.noise import refit_references
+from biasvar.study.sample import Sample
+from biasvar.study.setting import Setting
+from biasvar.study.splits import thin
+from biasvar.study.target import Target
+
+_MOST_TRAINED = 3000  # of each side
+_BINS = 8
+_NOTICEABLE = 0.1
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Moved:
+    """`distance` is the share of rows that would have to change range for the two to match."""
+
+    column: str
+    distance: float
+    outside: float
+
+
+@dataclass(frozen=True)
+class Eras:
+    """Old and new rows in one table. No unit holds rows of both."""
+
+    names: list[str]
+    columns: list[Column]
+    new: BoolArray
+    units: IntArray
+
+    def chance_of_new(self, setting: Setting) -> FloatArray:
+        """Cross-fit the chance that a row with these inputs is new, were both sides equally many."""
+        era, rng = self.new.astype(np.intp), setting.rng("eras")
+        encoded = encode_columns(self.columns, self.names)
+        sample = Sample(encoded.matrix, Target("era", era, era, (0, 1)), self.units)
+        setting = replace(setting, sample=sample, loss=loss_named("brier"))
+        counts = np.bincount(era)
+        trained = rng.random(len(era)) < (3 * _MOST_TRAINED / counts)[era]
+        panel = thin(setting.splitter("eras").slices(3), trained, np.ones(len(era), dtype=bool))
+        fits = refit_references(setting, encoded, [panel], "Shift")[0][1][..., 1].mean(axis=0)
+        share = self.new[trained].mean()
+        # The learners that predict best, of which a constant is one, are averaged.
+        fits = np.column_stack([fits, np.full(len(era), share)])
+        odds = fits / (1 - fits) * (1 - share) / share
+        chances = odds / (1 + odds)
+        errors = (1 / counts[era]) @ (chances - era[:, None]) ** 2
+        best: FloatArray = chances[:, np.argsort(errors)[:2]].mean(axis=1)
+        return best
+
+    def moved(self) -> tuple[tuple[Moved, ...], float]:
+        """Name the columns that moved, and give the share of new rows outside the old range."""
+        found, outside = [], np.zeros(int(self.new.sum()), dtype=bool)
+        ones = np.ones(len(self.new))
+        for name, column in zip(self.names, self.columns, strict=True):
+            beyond = _outside(column.values[~self.new], column.values[self.new], column.kind)
+            outside |= beyond
+            bins = cut(column, _BINS)
+            chance, distance = 1.0, 0.0
+            for i in range(bins.max() + 1):
+                shares, doubts = bin_means((bins == i) * 1.0, self.new * 1, 2, self.units, ones)
+                distance += abs(shares[1] - shares[0]) / 2
+                least = np.mean(bins == i) * np.mean(bins != i) / np.bincount(self.new)
+                chance = min(chance, chance_of_spread(shares, np.maximum(doubts, least + 1e-300)))
+            sure = chance * (bins.max() + 1) < SURE / len(self.names)
+            if distance > _NOTICEABLE and (sure or (distance > 0.7 and beyond.mean() > 0.5)):
+                found.append(Moved(name, float(distance), float(beyond.mean())))
+        found.sort(key=lambda moved: -moved.distance)
+        return tuple(found[:_MOST_NAMED]), float(outside.mean())
+
+    def changed(self, residual: FloatArray, weights: FloatArray) -> tuple[str, ...]:
+        """Name the columns along which the residuals of new rows depart from those of old ones."""
+        found = []
+        for name, column in zip(self.names, self.columns, strict=True):
+            bins = cut(column, _BINS // 2)
+            count = bins.max() + 1
+            means, doubts = bin_means(
+                residual, bins + count * self.new, 2 * count, self.units, weights
+            )
+            change, doubt = means[count:] - means[:count], doubts[count:] + doubts[:count]
+            if chance_of_spread(change, doubt) < SURE / len(self.names):
+                found.append((-np.var(change[np.isfinite(doubt)]), name))
+        return tuple(name for _, name in sorted(found)[:_MOST_NAMED])
+
+
+def _outside(old: FloatArray, new: FloatArray, kind: str) -> BoolArray:
+    seen = old[np.isfinite(old)]
+    if kind == "label" or not len(seen):
+        return np.isfinite(new) & ~np.isin(new, seen)
+    return (new < seen.min()) | (new > seen.max())

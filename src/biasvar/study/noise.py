@@ -1,0 +1,180 @@
+"""The noise floor: the error that no model could avoid with these columns."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Any, Unpack
+
+import numpy as np
+
+from biasvar.errors import InputError
+from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.study.encoding import Encoded, encode
+from biasvar.study.estimate import Estimate
+from biasvar.study.losses import loss_named
+from biasvar.study.measured import Measured, exactly, mean_of
+from biasvar.study.references import References
+from biasvar.study.refit import Job, describe_failures, stack_predictions
+from biasvar.study.sample import LARGE
+from biasvar.study.setting import Options, Setting, prepare
+from biasvar.study.splits import Panel, require_training_rows, thin
+from biasvar.study.stacking import stack_weights
+from biasvar.study.target import Target, looks_like_classes
+
+_MOST_TESTED = 200_000
+_MOST_TRAINED = 15_000
+_TESTED_WHEN_SMALLER = 10_000
+_FEWEST_TWINS = 20
+# The references' own bias, as a share of their variance: the likely amount, and the most.
+_LIKELY_BIAS = 0.25
+_MOST_BIAS = 0.9
+_MOST_FALL = 0.5  # how much of its last fall the floor may still have ahead
+
+
+@dataclass(frozen=True)
+class Floor:
+    """The floor, and how much lower it may be, beyond sampling error, were there more rows."""
+
+    level: Measured
+    reach: float = 0.0
+    given: bool = False
+    notes: tuple[str, ...] = ()
+    row_terms: FloatArray | None = None
+
+    def estimate(self) -> Estimate:
+        return self.level.estimate().widened(down=self.reach).within(0)
+
+
+@dataclass(frozen=True)
+class NoiseFloor(Estimate):
+    """An estimate that keeps its per-row terms, so that a study on the same rows can pair them."""
+
+    loss: str
+    floor: Floor = field(repr=False, compare=False)
+    fingerprint: bytes = field(repr=False)
+
+
+def noise_floor(
+    X: Any, y: Any, *, loss: str | None = None, **options: Unpack[Options]
+) -> NoiseFloor:
+    """Estimate the least error that any model could reach with the columns of X.
+
+    The default loss is Brier where y is text or has two values, and else squared. Pass the result
+    as `noise=` to reuse it. The options are those of `decompose`.
+    """
+    named = loss_named(loss or ("brier" if looks_like_classes(y) else "squared"))
+    setting = prepare(X, y, named, **options)
+    floor = measure_floor(setting)
+    ends = floor.estimate()
+    return NoiseFloor(ends.value, ends.low, ends.high, named.name, floor, _fingerprint(setting))
+
+
+def check_noise(noise: Any) -> None:
+    value = noise.value if isinstance(noise, Estimate) else noise
+    if noise is not None and not (isinstance(value, Real) and 0 <= float(value) < np.inf):
+        raise InputError(
+            f"noise must be a number from 0, in the loss's units, or a noise floor, not {noise!r}."
+        )
+
+
+def floor_for(setting: Setting, noise: Estimate | float | None) -> Floor:
+    """Measure the floor, or take the one that the user gave."""
+    if noise is None:
+        return measure_floor(setting)
+    if isinstance(noise, NoiseFloor):
+        if noise.loss != setting.loss.name:
+            note = f"The noise floor given was for {noise.loss} loss, so it was estimated anew."
+            return replace(measure_floor(setting), notes=(note,))
+        if noise.fingerprint == _fingerprint(setting):
+            return noise.floor
+    level = exactly(float(noise), setting.sample)
+    if not isinstance(noise, Estimate):
+        return Floor(level, given=True)
+    above, below = noise.high - noise.value, noise.value - noise.low
+    return Floor(level.doubted(above / 1.96), max(below - above, 0))
+
+
+def _fingerprint(setting: Setting) -> bytes:
+    sample = setting.sample
+    return hashlib.sha256(sample.target.values.tobytes() + sample.units.tobytes()).digest()
+
+
+def measure_floor(setting: Setting) -> Floor:
+    sample, loss, y = setting.sample, setting.loss, setting.sample.target.values
+    encoded = encode(sample.X)
+    (rows, fits), (fewer, smaller_fits) = refit_references(
+        setting, encoded, _panels(setting), "Noise floor"
+    )
+    Y = sample.target.take(rows).matrix()
+    weights = stack_weights(fits, Y, sample.units[rows])
+    blend = np.einsum("frlc,rl->frc", fits, weights)
+    terms = loss.floor(y[rows], blend)
+    variance = float(np.mean(loss.value(y[rows], blend).mean(axis=0) - terms))
+    at = np.searchsorted(rows, fewer)
+    smaller = loss.floor(y[fewer], np.einsum("frlc,rl->frc", smaller_fits, weights[at]))
+    fall = max(float(np.mean(smaller - terms[at])), 0)
+    # References whose variance is small beside the floor have found what there is to find.
+    unsettled = max(variance, 0) ** 2 / (abs(variance) + 0.5 * abs(terms.mean()) + 1e-300)
+    likely, most = _LIKELY_BIAS * unsettled, _MOST_BIAS * unsettled + _MOST_FALL * fall
+    if sample.independent and loss.name in ("squared", "brier"):
+        twins, pure = _pure_error(encoded.cells[rows], Y, sample.units[rows])
+        pure *= 0.5 if Y.shape[1] == 2 else 1
+        if len(twins) >= _FEWEST_TWINS:
+            excess = mean_of(terms[twins] - pure, sample, rows[twins])
+            trust = max(0.0, 1 - 4 * excess.error**2 / (excess.value**2 + 1e-300))
+            terms[twins] -= trust * (terms[twins] - pure)
+            rest = 1 - len(twins) / len(rows)
+            likely *= rest
+            most = rest * max(most, trust * excess.value) + (1 - rest) * (1 - trust) * most
+    level = mean_of(terms, sample, rows).doubted(0.7 * variance / np.sqrt(sample.unit_count))
+    row_terms = np.full(len(sample), level.value)
+    row_terms[rows] = terms
+    level = level.at(max(level.value - likely, 0))
+    return Floor(level, most - likely, False, encoded.notes, row_terms)
+
+
+def refit_references(
+    setting: Setting, encoded: Encoded, panels: list[Panel], label: str
+) -> list[tuple[IntArray, FloatArray]]:
+    """Return each panel's tested rows, and their predictions: fits × rows × learners × columns."""
+    sample, target = setting.sample, setting.sample.target
+    centre, scale = (0, 1) if target.classes else (target.values.mean(), target.values.std())
+    values = target.values if target.classes else np.round((target.values - centre) / scale, 12)
+    job = Job(
+        References(encoded.label_columns, len(target.classes)),
+        replace(sample, X=encoded.matrix, target=Target(target.name, values, values)),
+        lambda model, X, target: model.predict(X),
+        releases_gil=True,
+    )
+    refitted = setting.refitter.refit(job, panels, setting.rng("references"), label)
+    if failures := describe_failures([refit for panel in refitted for refit in panel]):
+        raise InputError(f"biasvar's reference learners cannot fit this table. {failures}")
+    stacked = (stack_predictions(panel, len(sample)) for panel in refitted)
+    return [(rows, centre + scale * fits) for rows, fits in stacked]
+
+
+def _panels(setting: Setting) -> list[Panel]:
+    """The main training size, and about half of it."""
+    rows, splitter = len(setting.sample), setting.splitter("floor splits")
+    if rows <= LARGE:
+        panels = [splitter.folds(8 if rows <= 500 else 5, 2), splitter.slices(5)]
+    else:
+        thirds, place = splitter.slices(3), setting.rng("floor rows").permutation(rows)
+        most = _MOST_TRAINED / max(1, len(setting.sample.target.classes) / 2)
+        trained = min(3 * most, rows)
+        panels = [
+            thin(thirds, place < trained, place < _MOST_TESTED),
+            thin(thirds, place < trained / 2, place < _TESTED_WHEN_SMALLER),
+        ]
+    return [require_training_rows(panel) for panel in panels]
+
+
+def _pure_error(cells: IntArray, Y: FloatArray, units: IntArray) -> tuple[IntArray, FloatArray]:
+    """Find the rows whose inputs another row repeats, and their unbiased squares within cells."""
+    originals = np.sort(np.unique(units, return_index=True)[1])
+    cell = np.unique(cells[originals], return_inverse=True)[1]
+    size = np.bincount(cell)
+    means = np.column_stack([np.bincount(cell, y[originals]) / size for y in Y.T])
+    twinned = size[cell] > 1
+    twins, cell = originals[twinned], cell[twinned]
+    return twins, np.sum((Y[twins] - means[cell]) ** 2, axis=1) * size[cell] / (size[cell] - 1)

@@ -1,0 +1,115 @@
+"""Try the changes that fit the split, and measure what each one gains on held-out rows."""
+
+import time
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.study.changes import Change, changes_for
+from biasvar.study.decomposition import Analysis
+from biasvar.study.estimate import Estimate
+from biasvar.study.measured import mean_of
+from biasvar.study.refit import describe_failures, stack_predictions
+from biasvar.study.result import UNLISTED
+from biasvar.study.setting import Setting
+from biasvar.study.splits import Panel, thin
+
+_MOST_TRIED = 4
+_MOST_ROWS = 50_000
+_PICKING_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """A change that was tried. `gain` is the fall in the risk, and `share` that as a fraction.
+
+    `code` is the line that makes `model`, an unfitted estimator, from the user's.
+    """
+
+    description: str
+    against: str
+    code: str
+    gain: Estimate
+    share: Estimate
+    model: Any = field(repr=False, compare=False, metadata=UNLISTED)
+
+
+def try_remedies(model: Any, analysis: Analysis, seconds: float) -> tuple[list[Remedy], list[str]]:
+    """Return the remedies, the best first, and notes on any that were left out."""
+    setting, deadline = analysis.setting, time.monotonic() + seconds
+    sample, planned = setting.sample, _plan(model, analysis)
+    if not planned or seconds == 0:
+        return [], []
+    panel, rows, notes = analysis.plan.folds[0], np.arange(len(sample)), []
+    if len(sample) > _MOST_ROWS:
+        kept = setting.rng("remedies").permutation(len(sample)) < _MOST_ROWS
+        panel, rows = thin(panel, kept, kept), np.flatnonzero(kept)
+        notes.append(f"Remedies were tried on {_MOST_ROWS:,} of the rows.")
+        before = _losses(model, setting, panel, "Trying remedies")
+    else:
+        before = setting.loss.value(sample.target.values, analysis.trials.by_row().held_out[0])
+    if isinstance(before, str):
+        return [], [f"No remedy was tried, since on fewer rows {before}"]
+    tried, gains = [], []
+    for number, (against, change) in enumerate(planned):
+        if time.monotonic() > deadline:
+            notes.append(f"{len(planned) - number} more remedies were not tried, for lack of time.")
+            break
+        after = _losses(change.model, setting, panel, f"Remedy {number + 1} of {len(planned)}")
+        if isinstance(after, str):
+            notes.append(f"Could not try {change.description}: {after.splitlines()[0]}")
+        else:
+            tried.append((against, change))
+            gains.append(before - after)
+    if not tried:
+        return [], notes
+    base = mean_of(before, sample, rows)
+    # The intervals hold all at once, so they hold for whichever comes out best.
+    level, most = 1 - 0.05 / len(tried), _gain_of_picking(np.array(gains), sample.units[rows])
+    remedies = []
+    for (against, change), terms in sorted(
+        zip(tried, gains, strict=True), key=lambda t: -t[1].mean()
+    ):
+        gain = mean_of(terms, sample, rows)
+        gain = gain.doubted(analysis.terms.variance.value / np.sqrt(sample.unit_count))
+        value = min(gain.value, most) if not remedies else min(gain.value, remedies[0].gain.value)
+        share = gain.share_of(base).estimate(level).at(value / (base.value or 1)).within(most=1)
+        ends = gain.estimate(level).at(value)
+        remedies.append(Remedy(change.description, against, change.code, ends, share, change.model))
+    return remedies, notes
+
+
+def _plan(model: Any, analysis: Analysis) -> list[tuple[str, Change]]:
+    terms, columns = analysis.terms, len(analysis.result.features)
+    sizes = {"bias": terms.bias2.value + terms.reach / 2, "variance": terms.variance.value}
+    if analysis.result.heavy_tailed:
+        sizes["variance"] = max(sizes.values())
+    lists = [
+        [
+            (name, change)
+            for change in changes_for(
+                model, name == "bias", analysis.setting.loss.classify, columns
+            )
+        ]
+        for name in sorted(sizes, key=lambda name: -sizes[name])
+        if sizes[name] >= 0.5 * max(sizes.values())
+    ]
+    return [item for items in zip_longest(*lists) for item in items if item][:_MOST_TRIED]
+
+
+def _losses(model: Any, setting: Setting, panel: Panel, label: str) -> FloatArray | str:
+    refits = setting.refit(model, [panel], label)[0]
+    if failures := describe_failures(refits):
+        return failures
+    rows, predictions = stack_predictions(refits, len(setting.sample))
+    return setting.loss.value(setting.sample.target.values[rows], predictions[0])
+
+
+def _gain_of_picking(gains: FloatArray, units: IntArray) -> float:
+    """Pick the best change on some rows and score it on the rest, so that luck earns nothing."""
+    totals = np.array([np.bincount(units % _PICKING_FOLDS, row, _PICKING_FOLDS) for row in gains])
+    picked = np.argmax(totals.sum(axis=1, keepdims=True) - totals, axis=0)
+    return float(totals[picked, np.arange(_PICKING_FOLDS)].sum() / gains.shape[1])

@@ -1,0 +1,64 @@
+"""What every part of one study shares: the table, the loss, the seed and the workers."""
+
+import zlib
+from dataclasses import dataclass
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+
+from biasvar.errors import InputError, unknown_name
+from biasvar.study.losses import Loss
+from biasvar.study.refit import Job, Refit, Refitter
+from biasvar.study.sample import Sample, check_sample
+from biasvar.study.splits import Panel, Splitter
+
+
+class Options(TypedDict, total=False):
+    """The keyword options of every study on a table; `decompose` explains them."""
+
+    groups: Any
+    time: Any
+    gap: Any
+    n_jobs: int | None
+    random_state: int | None
+    progress: bool | None
+
+
+@dataclass(frozen=True)
+class Setting:
+    sample: Sample
+    loss: Loss
+    seed: int
+    refitter: Refitter
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """Each purpose has its own stream, so that no part's draws depend on another's."""
+        return np.random.default_rng([self.seed, zlib.crc32(purpose.encode())])
+
+    def splitter(self, purpose: str) -> Splitter:
+        return Splitter(self.sample, self.rng(purpose))
+
+    def refit(
+        self, model: Any, panels: list[Panel], label: str, tested_on: Any = None
+    ) -> list[list[Refit]]:
+        job = Job(model, self.sample, self.loss.predict, tested_on)
+        return self.refitter.refit(job, panels, self.rng("seeds"), label)
+
+
+def prepare(X: Any, y: Any, loss: Loss, **options: Unpack[Options]) -> Setting:
+    for name in options:
+        if name not in Options.__annotations__:
+            raise unknown_name("option", name, ["loss", "noise", *Options.__annotations__])
+    sample = check_sample(
+        X, y, loss.classify, options.get("groups"), options.get("time"), options.get("gap")
+    )
+    refitter = Refitter(options.get("n_jobs"), options.get("progress"))
+    return Setting(sample, loss, check_seed(options.get("random_state", 0)), refitter)
+
+
+def check_seed(random_state: int | None) -> int:
+    if random_state is None:
+        return int(np.random.default_rng().integers(2**31))
+    if not isinstance(random_state, int | np.integer) or random_state < 0:
+        raise InputError(f"random_state must be a whole number from 0, not {random_state!r}.")
+    return int(random_state)

@@ -1,0 +1,181 @@
+"""How much worse a model does on deployed or later rows, and why."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from biasvar.errors import InputError
+from biasvar.models.columns import read_columns
+from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.study.decomposition import Analysis
+from biasvar.study.deployed import Deployed, joint_columns
+from biasvar.study.estimate import Estimate
+from biasvar.study.levels import require_success
+from biasvar.study.measured import Measured, exactly, mean_of
+from biasvar.study.movement import Eras, Moved
+from biasvar.study.refit import stack_predictions
+from biasvar.study.sample import Sample, take_rows
+from biasvar.study.splits import Split, require_training_rows
+
+_MOST_COMPARED = 30_000  # rows of each side, for the causes; the shift itself uses all
+_MOST_WEIGHT = 30
+
+
+@dataclass(frozen=True)
+class ShiftCauses:
+    """`inputs` and `relation` add up to the shift. Without labels only `inputs` can be known.
+
+    `outside` is the share of new rows that lie outside the old range in some column, and
+    `changed` names the columns along which the relation changed.
+    """
+
+    source: str
+    rows: int
+    inputs: Estimate
+    relation: Estimate | None
+    moved: tuple[Moved, ...]
+    changed: tuple[str, ...]
+    outside: float
+
+
+@dataclass(frozen=True)
+class Shift:
+    amount: Measured
+    error: Measured
+    causes: ShiftCauses
+
+
+def deployed_shift(model: Any, analysis: Analysis, deployed: Deployed) -> Shift:
+    setting, risk, by_row = analysis.setting, analysis.terms.risk, analysis.trials.by_row()
+    sample, count = setting.sample, len(deployed.X)
+    rng = setting.rng("shift")
+    old, new = (np.sort(rng.permutation(n)[:_MOST_COMPARED]) for n in (len(sample), count))
+    eras = Eras(
+        list(analysis.result.features),
+        joint_columns(sample.inputs(old), take_rows(deployed.X, new)),
+        np.arange(len(old) + len(new)) >= len(old),
+        _renumbered(np.append(sample.units[old], sample.unit_count + deployed.units[new])),
+    )
+    if deployed.target is None:
+        return _from_inputs_alone(analysis, eras, old, count)
+    whole = Split(np.arange(len(sample)), np.arange(count))
+    refit = setting.refit(model, [[whole]], "Deployed rows", deployed.X)[0][0]
+    if refit.failure:
+        raise InputError(f"The model could not predict the deployed rows: {refit.failure}")
+    losses = setting.loss.value(deployed.target.values, refit.predictions)
+    there = mean_of(losses, Sample(deployed.X, deployed.target, deployed.units), np.arange(count))
+    ends = there.estimate()
+    error = exactly(there.value, sample).doubted((ends.value - ends.low) / 1.96)
+    residual = np.concatenate(
+        [
+            sample.target.take(old).matrix() - by_row.held_out.mean(axis=0)[old],
+            deployed.target.take(new).matrix() - refit.predictions[new],
+        ]
+    )
+    joint_losses = np.append(by_row.loss[old], losses[new])
+    causes = _causes(analysis, eras, joint_losses, residual, error - risk, "deployed", count)
+    return Shift(error - risk, error, causes)
+
+
+def later_shift(model: Any, analysis: Analysis) -> Shift:
+    """Walk forward through the later half, and compare with the risk at those training sizes."""
+    setting, trials = analysis.setting, analysis.trials
+    sample, by_row = setting.sample, trials.by_row()
+    panel = require_training_rows(setting.splitter("forward").forward())
+    refits = setting.refit(model, [panel], "Walking forward")[0]
+    require_success(refits)
+    later, predictions = stack_predictions(refits, len(sample))
+    losses, predicted = by_row.loss.copy(), by_row.held_out.mean(axis=0)
+    losses[later] = setting.loss.value(sample.target.values[later], predictions[0])
+    predicted[later] = predictions[0]
+    half = trials.levels[0]
+    sizes = np.array([len(split.train) for split in panel])
+    smallness = np.mean(1 / sizes - 1 / trials.validation_rows) / (
+        1 / half.rows - 1 / trials.validation_rows
+    )
+    # Where a model is near interpolation at half the rows, its risk there says nothing of these.
+    handicap = (half.risk - trials.validation) * float(np.clip(smallness, 0, 1))
+    if not 0 < handicap.value < trials.validation.value:
+        handicap = handicap * float(np.clip(trials.validation.value / (handicap.value or 1), 0, 1))
+    amount = mean_of(losses[later], sample, later) - trials.validation - handicap
+    rows = np.sort(setting.rng("shift").permutation(len(sample))[: 2 * _MOST_COMPARED])
+    eras = Eras(
+        list(analysis.result.features),
+        list(read_columns(sample.inputs(rows))),
+        rows >= later[0],
+        _renumbered(sample.units[rows]),
+    )
+    residual = (sample.target.matrix() - predicted)[rows]
+    amount = _without_trend(amount)
+    causes = _causes(analysis, eras, losses[rows], residual, amount, "time", len(later))
+    return Shift(amount, analysis.terms.risk + amount, causes)
+
+
+def _without_trend(amount: Measured) -> Measured:
+    """Judge chance by the steps from block to block, since a lasting change is the signal."""
+    steps = np.diff(amount.pulls)
+    by_steps = np.sqrt(steps @ steps / 2 * len(amount.pulls) / len(steps))
+    scale = min(1.0, 1.25 * by_steps / (np.linalg.norm(amount.pulls) + 1e-300))
+    return Measured(amount.value, amount.pulls * scale, amount.doubts)
+
+
+def _renumbered(units: IntArray) -> IntArray:
+    return np.unique(units, return_inverse=True)[1]
+
+
+def _causes(
+    analysis: Analysis,
+    eras: Eras,
+    losses: FloatArray,
+    residual: FloatArray,
+    amount: Measured,
+    source: str,
+    rows: int,
+) -> ShiftCauses:
+    """Compare old and new rows where both occur. What differs there is the relation."""
+    chance = eras.chance_of_new(analysis.setting)
+    overlap = np.where(eras.new, 1 - chance, chance) + 1e-9
+    joint = Sample(None, analysis.setting.sample.target, eras.units)
+
+    def rise(weights: FloatArray) -> Measured:
+        old, new = np.flatnonzero(~eras.new), np.flatnonzero(eras.new)
+        return mean_of(losses[new], joint, new, weights[new]) - mean_of(
+            losses[old], joint, old, weights[old]
+        )
+
+    relation = rise(overlap)
+    inputs = rise(np.ones(len(losses))) - relation
+    # The shift is measured from the risk, not from the old rows alone; the two share the gap.
+    gap = amount.value - inputs.value - relation.value
+    part = abs(inputs.value) / (abs(inputs.value) + abs(relation.value) + 1e-300)
+    inputs, relation = (
+        inputs.at(inputs.value + gap * part),
+        relation.at(relation.value + gap * (1 - part)),
+    )
+    doubt = 0.1 * abs(inputs.value)  # the weights are estimates too
+    moved, outside = eras.moved()
+    busiest = np.argmax(residual[eras.new].var(axis=0))
+    changed = eras.changed(residual[:, busiest], overlap) if relation.estimate().low > 0 else ()
+    return ShiftCauses(
+        source,
+        rows,
+        inputs.doubted(doubt).estimate(),
+        relation.doubted(doubt).estimate(),
+        moved,
+        changed,
+        outside,
+    )
+
+
+def _from_inputs_alone(analysis: Analysis, eras: Eras, old: IntArray, count: int) -> Shift:
+    """Weight the old rows to look like the new ones."""
+    sample, losses = analysis.setting.sample, analysis.trials.by_row().loss[old]
+    chance = eras.chance_of_new(analysis.setting)[: len(old)]
+    odds = chance / (1 - chance)
+    weights = np.minimum(odds, _MOST_WEIGHT * odds.mean())
+    amount = mean_of(losses, sample, old, weights) - mean_of(losses, sample, old)
+    amount = amount.doubted(0.2 * amount.value).doubted(losses.std() / np.sqrt(count))
+    moved, outside = eras.moved()
+    causes = ShiftCauses("unlabelled", count, amount.estimate(), None, moved, (), outside)
+    return Shift(amount, analysis.terms.risk + amount, causes)

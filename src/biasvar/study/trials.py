@@ -1,0 +1,46 @@
+"""What a model's refits showed, however they were made."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from biasvar.numerics.arrays import FloatArray
+from biasvar.study.measured import Measured
+
+
+@dataclass(frozen=True)
+class Level:
+    """One training size. `spread` is the variance's standard error between splits."""
+
+    rows: float
+    risk: Measured
+    variance: Measured
+    spread: float
+
+    @property
+    def systematic(self) -> Measured:
+        """Noise + bias²."""
+        return self.risk - self.variance
+
+
+@dataclass(frozen=True)
+class RowTerms:
+    """Each row's cross-validated predictions (one a round) and loss, and its variance."""
+
+    held_out: FloatArray
+    loss: FloatArray
+    variance: FloatArray
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Cross-validation, the fit to all rows, and the smaller sizes, largest first.
+
+    `by_row` is a function, because closed forms need no pass over the rows until it is called.
+    """
+
+    validation_rows: float
+    validation: Measured
+    train_error: Measured
+    levels: list[Level]
+    by_row: Callable[[], RowTerms]
+    notes: list[str]
