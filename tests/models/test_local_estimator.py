@@ -63,8 +63,8 @@ def test_a_narrow_bandwidth_on_labels_fits_each_label_apart():
     alone = LocalRegression(0.3).fit(X[1::2], y[1::2])
     assert_allclose(model.predict(frame[1::2]), alone.predict(X[1::2]), atol=1e-10)
     assert np.isnan(model.gradient(frame)[:, 1]).all()
-    with pytest.raises(InputError, match='"side" is "up" in row 0'):
-        model.predict(frame.assign(side="up"))
+    # A new label lies between the known ones, whose curves here cancel.
+    assert np.abs(model.predict(frame.assign(side="up"))).max() < 0.2
 
 
 @pytest.mark.parametrize("rows", [1, 2, 3, 5, 12])
@@ -110,12 +110,12 @@ def test_bad_data_is_refused_by_column_and_row():
     holed = np.where(np.arange(50) == 7, np.nan, Y)
     model = LocalRegression().fit(pd.DataFrame({"age": X[:, 0]}), Y)
     for call, message in [
-        (lambda: LocalRegression().fit(X, holed), "y is missing .* row 7"),
-        (lambda: model.predict(pd.DataFrame({"age": holed})), '"age" is missing .* row 7'),
+        (lambda: LocalRegression().fit(X, holed), "y has no value .* row 7"),
+        (lambda: model.predict(pd.DataFrame({"age": holed})), '"age" has no value .* row 7'),
         (lambda: model.predict(pd.DataFrame({"age": ["old"]})), "held numbers"),
         (lambda: model.predict(pd.DataFrame({"size": Y})), "size"),
         (lambda: LocalRegression().fit(X, Y, -np.arange(50)), "negative in row 49"),
-        (lambda: LocalRegression().fit(X, ["a"] * 50), "y holds labels"),
+        (lambda: LocalRegression().fit(X, ["a"] * 50), "y must hold numbers"),
         (lambda: LocalRegression().fit(X[:, 0], Y), r"reshape\(-1, 1\)"),
         (lambda: LocalRegression("adaptive").fit(np.hstack([X, X]), Y), "one column"),
         (lambda: LocalRegression(degree=2).fit(np.ones((50, 31)), Y), "limit is 500"),

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from biasvar.numerics.arrays import FloatArray, IntArray
-from biasvar.numerics.local.balls import plane_sums
+from biasvar.numerics.local.balls import nearest_distances, plane_sums
 from biasvar.numerics.local.direct import BATCH, direct_fits
 from biasvar.numerics.local.kernels import Kernel, PolynomialKernel
 from biasvar.numerics.local.normal import products, solve_normal
@@ -53,9 +53,8 @@ class Cloud:
         many = len(at) * len(self.points) >= _MANY_PAIRS
         plane = width <= 3 and self.terms == all_terms(range(width), 1) and noise is None
         if many and plane and isinstance(self.kernel, PolynomialKernel):
-            sums = plane_sums(self.tiles, self.points, at, radius, self.kernel)
-            wanted = np.eye(1 + gradient * width, 1 + width)
-            self._solve(sums, np.broadcast_to(wanted, (len(at), *wanted.shape)), table)
+            sums, terms = plane_sums(self.tiles, self.points, at, radius, self.kernel)
+            self._solve(sums, targets(self.terms, terms.T[1:], gradient), table)
         else:
 
             def fit(blocks: list[IntArray]) -> None:
@@ -82,23 +81,10 @@ class Cloud:
 
     def distance_to(self, at: FloatArray, count: int, rows: FloatArray | None = None) -> FloatArray:
         """How far it is to the `count`-th nearest of these rows, or else of the points."""
-        x = self.columns.T if rows is None else rows
-        tiles = self.tiles if len(x) == len(self.points) else _tiled(x.T)
-        result, sizes = np.empty(len(at)), np.diff(tiles.starts)
-
-        def measure(block: IntArray) -> None:
-            low, high = at[block].min(axis=0)[:, None], at[block].max(axis=0)[:, None]
-            farthest = np.linalg.norm(np.maximum(high - tiles.low, tiles.high - low), axis=0)
-            by_distance = np.argsort(farthest)
-            bound = farthest[by_distance[np.searchsorted(np.cumsum(sizes[by_distance]), count)]]
-            near = x[tiles.near(at[block], bound)]
-            for some in _batches(block, len(near)):
-                squares = cdist(at[some], near, "sqeuclidean")
-                squares.partition(count - 1, axis=1)
-                result[some] = np.sqrt(squares[:, count - 1])
-
-        map_threads(measure, _blocks(at))
-        return result
+        tied = rows is not None and len(rows) > len(self.points)
+        return nearest_distances(
+            _tiled(rows.T) if rows is not None and tied else self.tiles, at, count
+        )
 
     def _block(
         self, at: FloatArray, radius: FloatArray, gradient: bool, noise: FloatArray | None

@@ -3,26 +3,27 @@
 A polynomial kernel makes every sum in the normal equations a combination of the window's power
 sums, and those change by a few rows from one point to the next (Langrené and Warin's idea).
 Powers are taken about the middle of the window's rows, and are summed afresh when it has moved.
-Each fit bounds its own rounding error. The same code runs in doubled precision, with a complex
-number holding the high and low halves, for the windows where that bound is too large.
+Each fit bounds its own rounding error. The same code runs in doubled precision for the windows
+where that bound is too large.
 """
 
 from typing import Any
 
 import numpy as np
-from numba import carray, types
-from numba.core import cgutils
-from numba.extending import intrinsic, overload
+from numba import carray
 
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.compiled import kernel
 from biasvar.numerics.local.kernels import KERNELS, RIM, PolynomialKernel
+from biasvar.numerics.local.machine import inlined, madd, reciprocal, stack, times
 from biasvar.numerics.threads import map_threads
 
 # How many times a fit may magnify one rounding: in plain and in doubled precision, and in a search.
 EXACT, DOUBLED, ROUGH = 2e6, 1e24, 1e13
 _MANY = 40_000  # from this many fits on, threads and unrolled loops repay their start
-_ROOM = 32  # the most power sums: tricube squared, times a quartic squared, has 27
+_POWERS = 27  # the most: of tricube squared, times a quartic squared
+_SUMS = 6 * _POWERS
+_BATCH = 32
 
 
 def sliding_fits(
@@ -44,8 +45,9 @@ def sliding_fits(
     table = np.empty((len(at), 2 + (gradient or noise is not None)))
     spread = None if noise is None else noise * data[1] ** 2
     sizes: Any = shape.coefficients, np.zeros(size)
-    usual = size == 2 and shape == KERNELS["epanechnikov"]
-    if (usual or len(at) >= _MANY) and limit != DOUBLED and noise is None:
+    # The usual fits get loops of their own. For the others, compiling costs more than it saves.
+    usual = shape == KERNELS["epanechnikov"] or (shape == KERNELS["tricube"] and len(at) >= _MANY)
+    if usual and size == 2 and limit != DOUBLED and noise is None:
         sizes = tuple(sizes[0].tolist()), (0,) * size  # the compiler knows a tuple's length
     elif spread is None:
         spread = np.empty(0)  # one compiled version serves all other cases
@@ -53,48 +55,11 @@ def sliding_fits(
 
     def run(part: slice) -> None:
         radii = radius[part] if len(radius) > 1 else radius
-        _slide(data, spread, at[part], radii, sizes[0], sizes[1], zero, limit, table[part])
+        _slide(data, spread, at[part], radii, (*sizes, zero, limit), table[part])
 
     step = len(at) if len(at) < _MANY else -(-len(at) // min(8, 2 * (len(at) // _MANY)))
     map_threads(run, [slice(start, start + step) for start in range(0, len(at), step or 1)])
     return table
-
-
-@intrinsic
-def _fused(_: Any, a: Any, b: Any, c: Any) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.fma(*arguments)
-
-    return types.float64(types.float64, types.float64, types.float64), generate
-
-
-@intrinsic
-def _scratch(_: Any, like: Any) -> Any:
-    """Room on the stack, which unrolled loops can keep in registers."""
-
-    def generate(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
-        return cgutils.alloca_once(builder, context.get_data_type(like), size=2 * _ROOM)
-
-    return types.CPointer(like)(like), generate
-
-
-def _madd(a: Any, b: Any, c: Any) -> Any:
-    return a * b + c
-
-
-def _madd_doubled(a: Any, b: Any, c: Any) -> Any:
-    product = a.real * b.real
-    total = product + c.real
-    back = total - product
-    low = _fused(a.real, b.real, -product) + (a.real * b.imag + a.imag * b.real)
-    low += (product - (total - back)) + (c.real - back) + c.imag
-    high = total + low
-    return complex(high, low - (high - total))
-
-
-@overload(_madd, jit_options={"forceinline": True})
-def _madd_in_precision(a: Any, b: Any, c: Any) -> Any:
-    return _madd_doubled if types.complex128 in (a, b, c) else _madd
 
 
 @kernel
@@ -103,81 +68,111 @@ def _slide(
     spread: FloatArray | None,
     at: FloatArray,
     radius: FloatArray,
-    shape: Any,
-    terms: Any,
-    zero: Any,
-    limit: float,
+    model: Any,
     table: FloatArray,
 ) -> None:
-    # One function, because numba compiles a callee anew inside each of its callers.
-    x, weight, y = data
+    """Move the window along, note its sums at each point, and solve a batch at a time."""
+    (x, weight, y), (shape, terms, zero, _) = data, model
     size, order = len(terms), len(shape) - 1
     sides = 1 + order % 2  # odd powers of |u| make a different polynomial on each side
     powers = order + 2 * size - 1
-    slack = 1 + 3 / max(powers - 1, 4)
-    of_weight, of_y = carray(_scratch(zero), (2, _ROOM)), carray(_scratch(zero), (2, _ROOM))
-    of_spread, curve = carray(_scratch(zero), (2, _ROOM)), carray(_scratch(zero), (2, _ROOM))
-    system, product = carray(_scratch(zero), (8, 8)), carray(_scratch(zero), _ROOM)
-    edges = carray(_scratch(len(x)), (2, 3))  # of the window as summed, and as wanted
+    slack = 1 + 4 / max(powers - 1, 4)
+    sums = carray(stack(zero, 6, _POWERS), (3, 2, _POWERS))  # of weight, of y and of spread
+    noted = carray(stack(zero, _SUMS, _BATCH), (3, 2, _POWERS, _BATCH))
+    frames = carray(stack(0.0, 8, _BATCH), (8, _BATCH))
+    edges = carray(stack(len(x), 2, 3), (2, 3))  # of the window as summed, and as wanted
     low = high = middle = touched = 0
     centre = base = mass = 0.0
     stretch, extent = 1.0, np.inf
-
-    for j in range(len(at)):
-        point, h = at[j], radius[min(j, len(radius) - 1)]
-        reach = h * RIM
-        while low < len(x) and point - x[np.uintp(low)] >= reach:
-            low += 1
-        while low > 0 and point - x[np.uintp(low - 1)] < reach:
-            low -= 1
-        while high < len(x) and x[np.uintp(high)] - point < reach:
-            high += 1
-        while high > 0 and x[np.uintp(high - 1)] - point >= reach:
-            high -= 1
-        while sides == 2 and middle < len(x) and x[np.uintp(middle)] < point:
-            middle += 1
-        if high - low < size:
-            table[j, 0], table[j, 1] = np.nan, np.inf
-            continue
-        edges[1, 0], edges[1, 1], edges[1, sides] = low, middle, high
-
-        first, last = x[np.uintp(low)], x[np.uintp(high - 1)]
-        half = 0.5 * (last - first)
-        extent = max(extent, max(last - centre, centre - first))
-        if extent > slack * half or touched > 8 * (high - low):
-            centre, base, extent = first + half, y[(low + high) // 2], half
-            stretch, mass, touched = 1 / (half if half > 0 else h), 0.0, 0
-            edges[0, 0] = edges[0, 1] = edges[0, 2] = middle if sides == 2 else low
+    for start in range(0, len(at), _BATCH):
+        lanes = min(_BATCH, len(at) - start)
+        for lane in range(lanes):
+            point = at[np.uintp(start + lane)]
+            h = radius[np.uintp(min(start + lane, len(radius) - 1))]
+            reach = h * RIM
+            low = _passed(x, low, point, -reach)
+            high = _passed(x, high, point, reach)
+            middle = _passed(x, middle, point, 0.0) if sides == 2 else low
+            if high - low < size:
+                frames[7, lane] = -1
+                continue
+            edges[1, 0], edges[1, 1], edges[1, sides] = low, middle, high
+            first, last = x[np.uintp(low)], x[np.uintp(high - 1)]
+            half = 0.5 * (last - first)
+            extent = max(extent, max(last - centre, centre - first))
+            if extent > slack * half or touched > 8 * (high - low):
+                centre, base, extent = first + half, y[np.uintp((low + high) // 2)], half
+                stretch, mass, touched = 1 / (half if half > 0 else h), 0.0, 0
+                edges[0, 0] = edges[0, 1] = edges[0, 2] = middle
+                for side in range(sides):
+                    for k in range(powers + (0 if spread is None else order)):
+                        sums[0, side, k] = sums[1, side, k] = sums[2, side, k] = zero
             for side in range(sides):
+                for end in range(2):
+                    old, new = edges[0, side + end], edges[1, side + end]
+                    sign = 1.0 if (new > old) == (end == 1) else -1.0
+                    touched += abs(new - old)
+                    for i in range(np.uintp(min(old, new)), np.uintp(max(old, new))):
+                        t = times(madd(x[i], 1.0, zero - centre), stretch)
+                        power, rise = zero + sign * weight[i], y[i] - base
+                        mass += weight[i]
+                        for k in range(powers):
+                            sums[0, side, k] = madd(power, 1.0, sums[0, side, k])
+                            if k < order + size:
+                                sums[1, side, k] = madd(power, rise, sums[1, side, k])
+                            power = times(power, t)
+                        if spread is not None and len(spread):
+                            power = zero + sign * spread[i]
+                            for k in range(powers + order):
+                                sums[2, side, k] = madd(power, 1.0, sums[2, side, k])
+                                power = times(power, t)
                 for k in range(powers):
-                    of_weight[side, k] = of_y[side, k] = zero
-                if spread is not None:
+                    noted[0, side, k, lane] = sums[0, side, k]
+                    noted[1, side, k, lane] = sums[1, side, k]
+                if spread is not None and len(spread):
                     for k in range(powers + order):
-                        of_spread[side, k] = zero
-        for side in range(sides):
-            for end in range(2):
-                old, new = edges[0, side + end], edges[1, side + end]
-                sign = 1.0 if (new > old) == (end == 1) else -1.0
-                touched += abs(new - old)
-                for i in range(np.uintp(min(old, new)), np.uintp(max(old, new))):
-                    t = _madd(_madd(x[i], 1.0, zero - centre), stretch, -zero)
-                    power, rise = zero + sign * weight[i], y[i] - base
-                    mass += weight[i]
-                    for k in range(powers):
-                        of_weight[side, k] = _madd(power, 1.0, of_weight[side, k])
-                        if k < order + size:
-                            of_y[side, k] = _madd(power, rise, of_y[side, k])
-                        power = _madd(power, t, -zero)
-                    if spread is not None and len(spread):
-                        power = zero + sign * spread[i]
-                        for k in range(powers + order):
-                            of_spread[side, k] = _madd(power, 1.0, of_spread[side, k])
-                            power = _madd(power, t, -zero)
-        for side in range(sides + 1):
-            edges[0, side] = edges[1, side]
+                        noted[2, side, k, lane] = sums[2, side, k]
+            for side in range(sides + 1):
+                edges[0, side] = edges[1, side]
+            frames[0, lane], frames[1, lane], frames[2, lane] = point, h, centre
+            frames[3, lane], frames[4, lane], frames[5, lane] = stretch, extent, base
+            frames[6, lane], frames[7, lane] = mass, touched
+        _solve(noted, frames, lanes, model, spread)
+        for k in range(table.shape[1]):
+            for lane in range(lanes):
+                table[np.uintp(start + lane), k] = frames[k, lane]
+
+
+@inlined
+def _passed(x: FloatArray, guess: int, point: float, offset: float) -> int:
+    """How many x lie before `point + offset`, counted on from a guess."""
+    if guess + 3 <= len(x):  # the usual few steps, with no branch to mispredict
+        steps = 0
+        for ahead in range(3):
+            steps += x[np.uintp(guess + ahead)] - point < offset
+        guess += steps
+    while guess < len(x) and x[np.uintp(guess)] - point < offset:
+        guess += 1
+    while guess > 0 and x[np.uintp(guess - 1)] - point >= offset:
+        guess -= 1
+    return guess
+
+
+@inlined
+def _solve(sums: Any, frames: FloatArray, lanes: int, model: Any, spread: Any) -> None:
+    """Turn each lane's sums into its row of the table, which replaces the top of its frame.
+
+    No lane waits for another, so the compiler works on several at once.
+    """
+    shape, terms, zero, limit = model
+    size, order = len(terms), len(shape) - 1
+    sides = 1 + order % 2
+    curve, system = carray(stack(zero, 2, _POWERS), (2, _POWERS)), carray(stack(zero, 5, 8), (5, 8))
+    for lane in range(lanes):
+        point, centre, stretch = frames[0, lane], frames[2, lane], frames[3, lane]
+        inverse, widest, gain = 1 / (frames[1, lane] * stretch), frames[4, lane] * stretch, 1.0
 
         # The kernel as a polynomial in t, by a Taylor shift.
-        inverse, widest, gain = 1 / (h * stretch), extent * stretch, 1.0
         for side in range(sides):
             step = inverse if side == sides - 1 else -inverse
             shift = (centre - point) * stretch * step
@@ -185,68 +180,67 @@ def _slide(
                 curve[side, k] = shape[k]
             for done in range(order):
                 for k in range(order - 1, done - 1, -1):
-                    curve[side, k] = _madd(curve[side, k + 1], shift, curve[side, k])
+                    curve[side, k] = madd(curve[side, k + 1], shift, curve[side, k])
             power, bound = zero + 1.0, 1.0
             for k in range(order + 1):
-                curve[side, k] = _madd(curve[side, k], power, -zero)
+                curve[side, k] = times(curve[side, k], power)
                 gain += abs(curve[side, k].real) * bound
-                power, bound = _madd(power, step, -zero), bound * widest
+                power, bound = times(power, step), bound * widest
 
         # The normal equations, beside three columns: y's sums, the terms here, and their slopes.
-        t, power, slope = _madd(_madd(point, 1.0, zero - centre), stretch, -zero), zero + 1.0, zero
+        t, power, slope = times(madd(point, 1.0, zero - centre), stretch), zero + 1.0, zero
         for row in range(size):
             for column in range(row, size + 1):
-                total = -zero
+                total, first = zero, row + column if column < size else row
                 for side in range(sides):
                     for k in range(order + 1):
-                        summed = of_weight[side, k + row + column]
-                        summed = summed if column < size else of_y[side, k + row]
-                        total = _madd(curve[side, k], summed, total)
+                        summed = sums[column // size, side, first + k, lane]
+                        total = madd(curve[side, k], summed, total)
                 system[row, column] = total
             system[row, size + 1], system[row, size + 2] = power, slope
-            power, slope = _madd(power, t, -zero), _madd(slope, t, power)
-        fit = leverage = slope = -zero
+            power, slope = times(power, t), madd(slope, t, power)
+        fit = leverage = slope = zero
         fragility, bound, held = 0.0, 1.0, system[0, 0].real
         for row in range(size):
-            rough = 1 / system[row, row].real
-            pivot = zero + rough
-            if limit == DOUBLED:
-                pivot = _madd(_madd(system[row, row], -rough, 1.0), rough, rough)
-            fragility += bound * rough if rough > 0 else np.inf
+            pivot = reciprocal(system[row, row])
+            fragility += bound * pivot.real if pivot.real > 0 else np.inf
             bound *= widest * widest
             for below in range(row + 1, size):
-                factor = -_madd(system[row, below], pivot, -zero)
-                for column in range(below, size + 3):
-                    system[below, column] = _madd(
-                        factor, system[row, column], system[below, column]
-                    )
-            share = _madd(system[row, size + 1], pivot, -zero)
-            fit = _madd(share, system[row, size], fit)
-            leverage = _madd(share, system[row, size + 1], leverage)
-            slope = _madd(_madd(system[row, size + 2], pivot, -zero), system[row, size], slope)
+                factor = -times(system[row, below], pivot)
+                for k in range(below, size + 3):
+                    system[below, k] = madd(factor, system[row, k], system[below, k])
+            share = times(system[row, size + 1], pivot)
+            fit = madd(share, system[row, size], fit)
+            leverage = madd(share, system[row, size + 1], leverage)
+            slope = madd(times(system[row, size + 2], pivot), system[row, size], slope)
             system[row, row], system[row, size + 1] = pivot, share
 
         # Rounding grows with the rows summed, and with how far the point lies from their bulk.
+        mass, touched = frames[6, lane], frames[7, lane]
         growth = (fragility * mass * gain) ** 2 * (1 + touched / 256) * leverage.real * held
-        table[j, 0] = fit.real + base
-        if table.shape[1] > 2:
-            table[j, 2] = slope.real * stretch
-        table[j, 1] = leverage.real if 0 <= growth < limit * limit else np.nan
+        accurate = (growth >= 0) & (growth < limit * limit)
+        frames[0, lane] = np.nan if touched < 0 else fit.real + frames[5, lane]
+        frames[1, lane] = np.inf if touched < 0 else leverage.real if accurate else np.nan
+        frames[2, lane] = slope.real * stretch
         if spread is not None and len(spread):
-            # A row's weight in the fit is a polynomial in t too: the kernel times the solution.
-            for row in range(size - 1, -1, -1):
-                for column in range(row + 1, size):
-                    factor = -_madd(system[row, column], system[row, row], zero)
-                    system[row, size + 1] = _madd(
-                        factor, system[column, size + 1], system[row, size + 1]
-                    )
-            total = zero
-            for side in range(sides):
-                for k in range(order + size):
-                    product[k] = zero
-                    for row in range(max(0, k - order), min(size, k + 1)):
-                        product[k] = _madd(curve[side, k - row], system[row, size + 1], product[k])
-                    for other in range(k + 1):
-                        pair = _madd(product[k], product[other], zero) * (1 + (other < k))
-                        total = _madd(pair, of_spread[side, k + other], total)
-            table[j, 2] = max(total.real, 0.0)
+            frames[2, lane] = _variance(sums[2, :, :, lane], curve, system, size, order, zero)
+
+
+@inlined
+def _variance(sums: Any, curve: Any, system: Any, size: int, order: int, zero: Any) -> float:
+    """A row's weight in the fit is a polynomial in t too: the kernel times the solution."""
+    solution, product = system[:, size + 1], carray(stack(zero, 1, _POWERS), _POWERS)
+    for row in range(size - 1, -1, -1):
+        for k in range(row + 1, size):
+            factor = -times(system[row, k], system[row, row])
+            solution[row] = madd(factor, solution[k], solution[row])
+    total = zero
+    for side in range(1 + order % 2):
+        for k in range(order + size):
+            product[k] = zero
+            for row in range(max(0, k - order), min(size, k + 1)):
+                product[k] = madd(curve[side, k - row], solution[row], product[k])
+            for other in range(k + 1):
+                pair = times(product[k], product[other]) * (1 + (other < k))
+                total = madd(pair, sums[side, k + other], total)
+    return float(max(total.real, 0.0))

@@ -33,7 +33,7 @@ class Tiles:
                 keys = values / (2 * values.max() or 1) + np.repeat(range(slabs), np.diff(starts))
                 order = order[sort_values(keys)[0]]
                 starts = np.arange(slabs * cuts + 1) * rows // (slabs * cuts)
-        columns = columns.take(order, axis=1)
+        columns = np.ascontiguousarray(columns.take(order, axis=1))
         low, high = (f.reduceat(columns, starts[:-1], axis=1) for f in (np.minimum, np.maximum))
         return cls(order, starts, columns, low, high)
 

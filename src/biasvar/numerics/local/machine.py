@@ -1,0 +1,75 @@
+"""Single operations for compiled loops: stack memory, and arithmetic in either precision.
+
+In doubled precision a complex number holds the high and the low half of one real number. After an
+edit here, delete the `.nbi` files beside this one: numba's cache does not look across files.
+"""
+
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, overload, register_jitable
+
+_OPTIONS = {"error_model": "numpy", "forceinline": True}
+inlined: Any = register_jitable(**_OPTIONS)
+# Letting sums be reordered is what allows vector instructions.
+vectorised: Any = register_jitable(
+    error_model="numpy", fastmath={"reassoc", "contract", "nnan", "nsz"}
+)
+
+
+@intrinsic
+def _fused(_: Any, a: Any, b: Any, c: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.fma(*arguments)
+
+    return types.float64(types.float64, types.float64, types.float64), generate
+
+
+@intrinsic(prefer_literal=True)
+def stack(_: Any, like: Any, rows: Any, columns: Any) -> Any:
+    """Room on the stack, which unrolled loops can keep in registers."""
+    kind, size = types.unliteral(like), rows.literal_value * columns.literal_value
+
+    def generate(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        return cgutils.alloca_once(builder, context.get_data_type(kind), size=size)
+
+    return types.CPointer(kind)(kind, rows, columns), generate
+
+
+def _madd_doubled(a: Any, b: Any, c: Any) -> Any:
+    product = a.real * b.real
+    total = product + c.real
+    back = total - product
+    low = _fused(a.real, b.real, -product) + (a.real * b.imag + a.imag * b.real)
+    low += (product - (total - back)) + (c.real - back) + c.imag
+    high = total + low
+    return complex(high, low - (high - total))
+
+
+def _in_either_precision(doubled: Any) -> Any:
+    """Have compiled code call `doubled` instead wherever an argument is a complex number."""
+
+    def register(plain: Any) -> Any:
+        def choose(*kinds: Any) -> Any:
+            return doubled if types.complex128 in kinds else plain
+
+        overload(plain, jit_options=_OPTIONS, strict=False)(choose)
+        return plain
+
+    return register
+
+
+@_in_either_precision(_madd_doubled)
+def madd(a: Any, b: Any, c: Any) -> Any:
+    return a * b + c
+
+
+@_in_either_precision(lambda a, b: madd(a, b, 0j))
+def times(a: Any, b: Any) -> Any:
+    return a * b
+
+
+@_in_either_precision(lambda a: madd(madd(a, -1 / a.real, 1.0), 1 / a.real, 1 / a.real))
+def reciprocal(a: Any) -> Any:
+    return 1 / a
