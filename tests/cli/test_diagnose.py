@@ -23,7 +23,8 @@ def parabola():
 def diagnose(run, tmp_path):
     def diagnose_table(table, *options):
         table.write_csv(tmp_path / "table.csv")
-        result = run("diagnose", tmp_path / "table.csv", "--target", "y", "--json", *options)
+        options = ["--target", "y", "--json", "--noise", 0.04, *options]  # known noise is quicker
+        result = run("diagnose", tmp_path / "table.csv", *options)
         assert result.exit_code == 0, result.stderr
         return json.loads(result.stdout)
 
@@ -52,7 +53,7 @@ def test_an_untidy_file_on_stdin_gives_the_librarys_numbers(run, parabola):
 
 def test_text_output_keeps_names_as_text_and_has_no_colour(run, parabola, tmp_path):
     parabola.rename({"y": "[bold]$a$[/x]"}).write_csv(tmp_path / "table.csv")
-    result = run("diagnose", tmp_path / "table.csv", "--target", "[bold]$a$[/x]")
+    result = run("diagnose", tmp_path / "table.csv", "--target", "[bold]$a$[/x]", "--noise", 0)
     assert "[bold]$a$[/x]" in result.stdout
     assert "\x1b" not in result.stdout + result.stderr
 
@@ -69,7 +70,7 @@ def test_a_model_that_prints_does_not_spoil_the_json(diagnose, parabola):
 
 
 def test_known_noise(diagnose, parabola):
-    assert diagnose(parabola, "--noise", 0.04)["noise"]["value"] == pytest.approx(0.04)
+    assert diagnose(parabola)["noise"]["value"] == pytest.approx(0.04)
 
 
 def test_groups_are_kept_together(diagnose, parabola):

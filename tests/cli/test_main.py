@@ -1,5 +1,6 @@
 """What holds for every command: a quick start, safe outputs, plain messages."""
 
+import io
 import os
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import pytest
 
 from biasvar import InputError
 from biasvar.cli.main import build_app
-from biasvar.cli.shared.console import say
+from biasvar.cli.shared.console import allow_narrow_encodings, say
 from biasvar.cli.shared.options import Reading
 from biasvar.cli.shared.paths import check_paths
 
@@ -47,6 +48,13 @@ def test_ctrl_c_is_quiet(run, monkeypatch):
 def test_messages_show_markup_and_control_codes_as_text(capsys):
     say("[bold]$a$ \x1b]0;title\x07", "Note")
     assert capsys.readouterr().err == "Note: [bold]$a$ \\x1b]0;title\\x07\n"
+
+
+def test_signs_survive_an_ascii_terminal(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), "ascii"))
+    allow_narrow_encodings()
+    print("2× é: −1%", end="", flush=True)
+    assert written.getvalue() == b"2x ?: -1%"
 
 
 def test_an_output_never_replaces_an_input(tmp_path, monkeypatch):

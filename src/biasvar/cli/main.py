@@ -14,9 +14,7 @@ example. Code that is not a command goes in `cli/shared/`.
 
 import dataclasses
 import inspect
-import io
 import pkgutil
-import sys
 import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -26,7 +24,7 @@ from typing import Annotated, Any
 import typer
 
 from biasvar import cli
-from biasvar.cli.shared.console import say, show_warning
+from biasvar.cli.shared.console import allow_narrow_encodings, say, show_warning
 from biasvar.cli.shared.paths import check_paths
 from biasvar.errors import InputError
 
@@ -110,6 +108,5 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # an ASCII terminal still gets the result
+    allow_narrow_encodings()
     build_app()(prog_name="biasvar")

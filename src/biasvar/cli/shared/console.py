@@ -1,5 +1,7 @@
 """Messages on stderr. Whatever a file put in them is shown, never obeyed."""
 
+import codecs
+import io
 import os
 import re
 import sys
@@ -9,6 +11,7 @@ from contextlib import contextmanager, redirect_stdout
 import typer
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_IN_ASCII = dict(zip("−×²±█", ["-", "x", "2", "+-", "#"], strict=True))
 _COLOURS = {"Error": "red", "Warning": "yellow", "Note": "cyan"}
 
 
@@ -30,6 +33,18 @@ def stdout_to_stderr() -> Iterator[None]:
     finally:
         os.dup2(kept, 1)
         os.close(kept)
+
+
+def allow_narrow_encodings() -> None:
+    """Where stdout is not UTF-8, as in a Windows pipe, print the result and keep its signs."""
+
+    def stand_in(error: UnicodeError) -> tuple[str, int]:
+        assert isinstance(error, UnicodeEncodeError)
+        return _IN_ASCII.get(error.object[error.start], "?"), error.start + 1
+
+    codecs.register_error("biasvar", stand_in)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="biasvar")
 
 
 def show_warning(message: Warning | str, *where: object, **more: object) -> None:

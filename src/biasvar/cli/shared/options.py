@@ -40,7 +40,9 @@ Loss = Annotated[
 ]
 Time = Annotated[str | None, option("COL", "Order rows by this, and test only on later ones.")]
 Groups = Annotated[str | None, option("COL", "Keep rows that share this on one side of a split.")]
-Gap = Annotated[int, option("ROWS", "With --time, rows to skip between training and test.", min=0)]
+Gap = Annotated[
+    int, option("N", "With --time, timestamps to skip between training and test.", min=0)
+]
 Noise = Annotated[float | None, option("LOSS", "The noise, if known, in the loss's units.", min=0)]
 
 

@@ -82,8 +82,8 @@ class Encode(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         numbers = np.where(absent & self.filled_, self.medians_, numbers)
         blocks = [(numbers - self.centres_) / self.scales_, absent[:, self.flagged_]]
         for name, levels in self.levels_.items():
-            labels = X[name].fill_null(MISSING_LABEL).cast(pl.Enum(levels), strict=False)
-            codes = labels.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+            labels = _labels(X[name]).cast(pl.Enum(levels), strict=False)
+            codes = labels.to_physical().to_numpy()  # NaN for a label that has no indicator
             blocks.append(codes[:, None] == np.arange(len(levels)))
         return np.hstack(blocks, dtype=np.float64)
 
@@ -95,12 +95,16 @@ class Encode(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 def _as_numbers(column: pl.Series) -> FloatArray:
     if column.dtype in (pl.Date, pl.Datetime):
         column = column.dt.epoch("us") / 86_400e6
-    return column.to_physical().cast(pl.Float64).to_numpy()
+    return np.asarray(column.to_physical().to_numpy(), dtype=np.float64)
+
+
+def _labels(column: pl.Series) -> pl.Series:
+    return column.fill_null(MISSING_LABEL) if column.has_nulls() else column
 
 
 def _levels(column: pl.Series) -> list[str]:
     """The labels, commonest first; ties go by name, so that row order changes nothing."""
-    counts = column.fill_null(MISSING_LABEL).alias("label").value_counts().rows()
+    counts = _labels(column).alias("label").value_counts().rows()
     return [label for label, _ in sorted(counts, key=lambda pair: (-pair[1], pair[0]))]
 
 

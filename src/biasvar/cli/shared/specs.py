@@ -37,6 +37,7 @@ _NAMED: dict[str, tuple[str | None, str | None]] = {
         "sklearn.ensemble.HistGradientBoostingClassifier",
     ),
 }
+_CLASS_LOSSES = ("brier", "log", "zero_one")
 _WORDS = {"true": True, "false": False, "none": None}
 _SHORT_KEYS = {"k": "n_neighbors"}
 
@@ -55,7 +56,7 @@ def build_model(
     """
     if y.dtype.is_temporal():
         raise InputError(f'The target "{y.name}" holds dates. Choose numbers or categories.')
-    classify = holds_classes(y) if loss is None else loss != "squared"
+    classify = loss in _CLASS_LOSSES or (loss != "squared" and holds_classes(y))
     name, settings = parse_spec(spec or ("logistic" if classify else "linear"))
     path = name if "." in name else _path_of(name, classify, y)
     model = _estimator(path, settings)
