@@ -26,7 +26,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _note_columns(self, table: Table) -> None:
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if table.named:
             self.feature_names_in_ = np.array(table.names, dtype=object)
         self.n_features_in_ = len(table.names)

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from functools import partial, update_wrapper
 from typing import Any
 
-import formulaic
+import formulaic  # type: ignore[import-untyped]
 import numpy as np
-from formulaic.transforms import TRANSFORMS, basis_spline
+from formulaic.transforms import TRANSFORMS, basis_spline  # type: ignore[import-untyped]
 
 from biasvar.errors import InputError, unknown_name
 from biasvar.models.basis import Basis
@@ -52,7 +52,7 @@ class Formula(Basis):
         self.formula = formula
 
     def prepare(self, table: Table, y: Any, weights: FloatArray | None, use: Use) -> Rows:
-        _check_syntax(self.formula)
+        check_syntax(self.formula)
         names = _names(table)
         used = dict.fromkeys(columns_named(self.formula, list(names)))
         columns = {name: table.column(names[name]) for name in used}
@@ -89,7 +89,7 @@ class Formula(Basis):
 
     def _data(self, columns: dict[str, Column | Labels], table: Table) -> Any:
         """Give formulaic floats, since powers of integers overflow, and categories."""
-        import pandas as pd  # formulaic's own dependency
+        import pandas as pd  # type: ignore[import-untyped]  # formulaic's own dependency
 
         data: dict[str, Any] = {}
         for name, column in columns.items():
@@ -120,7 +120,7 @@ class Formula(Basis):
 
         size = sum(np.prod([float(width(f.expr)) for f in term.factors]) for term in terms)
         remedy = "Drop an interaction, or a column with many labels."
-        check_size(2 * len(data), int(size), f'The formula "{self.formula}"', remedy)
+        check_size(len(data), int(size), f'The formula "{self.formula}"', remedy)
 
     def _evaluate(self, data: Any) -> FloatArray:
         """A new category gets the average over the known ones, at their training shares."""
@@ -160,13 +160,13 @@ def mentioned(formula: str) -> list[str]:
     return found
 
 
-def columns_named(formula: str, columns: list[str]) -> list[str]:
-    """List the columns that a formula uses, and refuse a name that means nothing."""
+def columns_named(formula: str, columns: list[str], but: str | None = None) -> list[str]:
+    """List the columns that a formula uses, where "." is all `but` one; refuse an unknown name."""
     used = []
     for name in mentioned(formula):
         root = name if name in columns else name.partition(".")[0]
         if name == "." or root in columns:
-            used += columns if name == "." else [root]
+            used += [column for column in columns if column != but] if name == "." else [root]
         elif not (
             root in TRANSFORMS
             or root in _CONTEXT
@@ -191,21 +191,22 @@ def _lone_label(expression: str, data: Any) -> str | None:
     return name if name in data else None
 
 
-def _check_syntax(formula: Any) -> None:
+def check_syntax(formula: Any) -> None:
     if not isinstance(formula, str):
         raise InputError(f'A formula is text such as "a + log(b)", not {formula!r}.')
     bare = _QUOTED.sub("name", formula)
     if "~" in bare.split("(")[0].split("{")[0] or re.search(r"[\w)]\s*~", bare):
         raise InputError(f'Give only the right of "~" in "{formula}". The target is y.')
+    caret = re.search(r"(\bI\(|\{)[^(){}]*\^", bare)
     while "(" in bare or "{" in bare:
         # A call becomes a plain name; a bracketed sum, whose power is meaningful, a blank.
         simpler = re.sub(r"(?<!\w)\([^()]*\)", " @ ", _CALL.sub("f", bare), count=1)
         if simpler == bare:
             break
         bare = simpler
-    if _IDLE_POWER.search(bare):
+    if caret or _IDLE_POWER.search(bare):
         raise InputError(
-            f'In "{formula}", a power of one term means the term itself. Write x squared as I(x**2).'
+            f'In "{formula}", the power would not raise a value. Write x squared as I(x**2).'
         )
 
 

@@ -16,6 +16,8 @@ _ASSUMED_MEMORY = 2**34  # where the system does not say
 
 
 def as_frame(table: Any, name: str) -> nw.DataFrame[Any] | None:
+    if isinstance(table, np.ndarray):  # narwhals takes long to rule out every other library
+        return None
     try:
         wrapped = nw.from_native(table, allow_series=True, pass_through=True)
     except DuplicateError as error:

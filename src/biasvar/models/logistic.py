@@ -147,8 +147,8 @@ class Logistic(LinearClassifier):
         """Return the standard errors, or posterior SDs, and the effective number of parameters."""
         fit, penalty = self._fit, self._penalty
         if penalty and penalty.absolute:
-            parameters = len(fit.contrast) + np.count_nonzero(fit.coef[:, 1:])
-            return np.full(fit.log_odds.shape, np.nan), parameters
+            chosen = len(fit.contrast) + int(np.count_nonzero(fit.coef[:, 1:]))
+            return np.full(fit.log_odds.shape, np.nan), chosen
         root, parameters = logistic.covariance_root(rows, fit, penalty)
         std_error = np.array(
             [np.linalg.norm(self._in_user_units(r, fit.centre), axis=1) for r in root]
@@ -159,7 +159,7 @@ class Logistic(LinearClassifier):
         return std_error, parameters
 
     def _ratio_tests(self, rows: Rows, null_loss: float) -> FloatArray:
-        """Test each term by the likelihood ratio, which has a limit even where Wald's test fails."""
+        """Test each term by the likelihood ratio, which has a limit where Wald's test fails."""
         p_value, limit = np.full(self._fit.log_odds.shape, np.nan), self._limit
         if len(limit.kept) <= _MOST_RATIO_TESTS:
             for j in np.flatnonzero(limit.kept):

@@ -44,7 +44,7 @@ class LinearSmoother(LinearRegressor):
         self._keep(solution.exact, solution.factor.centre)
 
     def leverage(self, X: Any) -> FloatArray:
-        """Return x'(X'WX + penalty)⁻¹x: at a training row of weight 1, the hat matrix's diagonal."""
+        """Return x'(X'WX + penalty)⁻¹x, the hat matrix's diagonal at a row of weight 1."""
         return self._map(lambda block: self._solution.leverage(block), X)
 
     def predict_interval(
@@ -70,10 +70,11 @@ class LinearSmoother(LinearRegressor):
             variance = solution.noise_variance * (solution.variance(block) + (kind == "new"))
             half = reach * np.sqrt(variance)
             half[np.isnan(half)] = np.inf
-            return solution.predict(block)[:, None] + np.column_stack([-half, half])
+            fitted = solution.predict(block)
+            return np.column_stack([fitted - half, fitted + half])
 
-        low, high = self._map(ends, X).T
-        return low, high
+        bounds = self._map(ends, X)
+        return bounds[:, 0], bounds[:, 1]
 
     def smoother_weights(self, X: Any) -> FloatArray:
         """Return L, rows of X × training rows, such that `predict(X)` is `L @ y`."""

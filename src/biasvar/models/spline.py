@@ -59,7 +59,8 @@ def _knots(x: FloatArray, df: int) -> FloatArray:
     apart = np.diff(distinct) > 1e-15 * np.abs(distinct[1:])  # by more than rounding
     distinct = distinct[np.append(True, apart)]
     places = np.linspace(0, len(distinct) - 1, min(df + 1, len(distinct)))
-    return np.interp(places, np.arange(len(distinct)), distinct)
+    knots: FloatArray = np.interp(places, np.arange(len(distinct)), distinct)
+    return knots
 
 
 def _cardinal_curves(knots: FloatArray) -> Any:

@@ -1,5 +1,6 @@
 """A user's X, y and weights as a linear model reads them, with errors that name the cell."""
 
+import re
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ from biasvar.models.inputs import as_array, as_frame
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.rows import ColumnStack, Matrix, map_rows
 
+_NUMERIC = re.compile(r"(u?int|float)(8|16|32|64)", re.IGNORECASE)
 _WORTH_NOT_COPYING = 2**20  # cells
 _MOST_STACKED = 256  # columns; past this, gathering each block costs more than one copy
 
@@ -46,7 +48,7 @@ class Table:
 
     def __init__(self, X: Any, numbers: IntArray | None = None) -> None:
         self.frame = as_frame(X, "X")
-        self.native = _two_dimensional(X) if self.frame is None else self.frame.to_native()
+        self.native: Any = _two_dimensional(X) if self.frame is None else self.frame.to_native()
         self.count, width = self.native.shape
         if width == 0 or self.count == 0:
             raise InputError(
@@ -77,14 +79,17 @@ class Table:
         """Return a table of plain numbers as a matrix, with no copy if it is large."""
         if self.frame is None:
             return self.native if self.native.dtype.kind in "biuf" else None
-        if not all(dtype.is_float() or dtype.is_integer() for dtype in self.frame.schema.values()):
+        # By the native types' names, since translating them takes as long as a small fit.
+        if not all(
+            _NUMERIC.fullmatch(str(dtype)) for dtype in set(getattr(self.native, "dtypes", "?"))
+        ):
             return None
         if self.count * len(self.keys) > _WORTH_NOT_COPYING:
             return side_by_side(
                 [read_series(series).values for series in self.frame.iter_columns()]
             )
-        matrix: NDArray[Any] = self.native.to_numpy() if hasattr(self.native, "to_numpy") else None
-        return matrix if matrix is not None and matrix.dtype.kind in "iuf" else None
+        matrix: NDArray[Any] = self.native.to_numpy()
+        return matrix if matrix.dtype.kind in "iuf" else None
 
     def column(self, j: int) -> Column | Labels:
         """Read a column as what its type says it is. Text that is all ISO dates is dates."""
@@ -118,7 +123,9 @@ class Table:
             if series.dtype == nw.Enum or (
                 series.dtype == nw.Categorical and series.implementation.is_pandas_like()
             ):
-                declared = [spell(level) for level in series.cat.get_categories()]
+                declared = [
+                    spell(level) for level in getattr(series.to_native().dtype, "categories", [])
+                ]
         if self.frame is None or series.dtype.is_nested() or series.dtype == nw.Object:
             cells = [spell(cell) for cell in cells]
         spelling = {cell: spell(cell) for cell in set(cells)}

@@ -82,8 +82,8 @@ def _follow(
     lower: FloatArray,
     work: FloatArray,
 ) -> None:
-    """Fill `path`. The active columns' rows of G are in `gram`, and their Cholesky factor in `lower`."""
-    width, count = len(target), len(target) * 0
+    """Fill `path`. `gram` holds the active rows of G, and `lower` their Cholesky factor."""
+    width, count = len(target), int(active[0])  # a literal 0 would compile each helper twice
     sign, pull, step, noise = work[0], work[1], work[2], work[3]
     for at in range(len(levels)):
         coef, level, settled = path[at], levels[at], count == 0

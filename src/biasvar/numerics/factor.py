@@ -101,13 +101,17 @@ def _by_qr(rows: Source, spread: Spread, intercept: bool, penalty: FloatArray | 
 
     # With the column of ones first, the rest of the triangle is that of the centred columns.
     order = np.arange(-1 if intercept else 0, len(origin))
-    R = rows.sum(lambda block: _triangle(shifted(block, origin)[:, order]), stack, square=True)
+    R = rows.sum(
+        lambda block: _triangle(shifted(block, origin)[:, order]),
+        stack,
+        least_rows=4 * rows.shape[1],
+    )
     y_mean = 0.0
     if intercept:
         y_mean, R = origin[-1] + R[0, -1] / R[0, 0], R[1:, 1:]
     else:
         spread = Spread(spread.weight, origin[:-1], np.sum(R[:, :-1] ** 2, axis=0))
-    y_squares = R[:, -1] @ R[:, -1]
+    y_squares = float(R[:, -1] @ R[:, -1])
     if penalty is not None:
         R = stack(R, np.diag(np.sqrt(np.append(penalty, 0.0))))
     root, inverse, kept = _drop_aliased(R, np.where(spread.varies, spread.rounding, np.inf))
@@ -118,7 +122,8 @@ def _by_qr(rows: Source, spread: Spread, intercept: bool, penalty: FloatArray | 
 
 def _triangle(matrix: FloatArray) -> FloatArray:
     packed, _, _ = lapack.dgeqrt(min(32, *matrix.shape), matrix)
-    return np.triu(packed[: matrix.shape[1]])
+    upper: FloatArray = np.triu(packed[: matrix.shape[1]])
+    return upper
 
 
 def _drop_aliased(R: FloatArray, rounding: FloatArray) -> tuple[FloatArray, FloatArray, BoolArray]:

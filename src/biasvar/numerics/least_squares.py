@@ -57,7 +57,7 @@ class Solution:
         return fitted
 
     def coordinates(self, X: FloatArray) -> FloatArray:
-        """Return u(x), the intercept's part first, such that row i adds u(x)·u(xᵢ) wᵢyᵢ to a fit."""
+        """Return u(x), the intercept's part first: row i adds u(x)·u(xᵢ) wᵢyᵢ to the fit at x."""
         level = np.full((len(X), 1), self.factor.intercept / np.sqrt(self.factor.spread.weight))
         return np.concatenate([level, self.factor.whiten(X)], axis=1)
 
@@ -85,14 +85,14 @@ def solve_moments(
 ) -> Solution | None:
     """Fit from the sums alone, or return None where only the rows would give enough digits."""
     factor = by_cholesky(moments, intercept, penalty)
-    return factor and solve_factor(factor, moments.count, penalty)
+    return None if factor is None else solve_factor(factor, moments.count, penalty)
 
 
 def solve_factor(factor: Factor, count: int, penalty: FloatArray | None = None) -> Solution:
     rotated = factor.root[:, -1]
     exact = np.zeros((2, len(factor.kept) + 1))
     exact[0, 0], exact[0, 1:] = factor.y_mean, factor.inverse @ rotated
-    left = factor.y_squares - rotated @ rotated - _cost(penalty, exact)
+    left = factor.y_squares - float(rotated @ rotated) - _cost(penalty, exact)
     return Solution(factor, count, exact, max(left, 0.0), penalty)
 
 

@@ -1,16 +1,22 @@
 """The cross-entropy of a sigmoid or softmax model, and its derivatives, summed over blocks."""
 
+import math
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from biasvar.numerics.arrays import FloatArray
-from biasvar.numerics.compiled import kernel
+from biasvar.numerics.compiled import summing_kernel
 from biasvar.numerics.moments import NotFiniteError
 from biasvar.numerics.rows import Block, Source
 
-_NO_WEIGHTS = np.ones(0)
+_STRIP_CELLS, _COLUMN_STRIP = 2**11, 1024  # of row-major cells, and of column-major rows
+_SWEPT_CELLS = 2**19
+_TAYLOR = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
+_LOG_2 = math.log(2)
+_NO_WEIGHTS, _NO_CHANCES = np.ones(0), np.ones((0, 0))
 
 
 @dataclass(frozen=True)
@@ -24,66 +30,88 @@ class Likelihood:
     rows: Source
     contrast: FloatArray
 
-    def log_odds(self, theta: FloatArray) -> FloatArray:
-        return self.contrast @ theta.reshape(self.contrast.shape[1], -1)
-
     def evaluate(self, theta: FloatArray) -> tuple[float, FloatArray]:
         """Return the loss and its gradient."""
-        odds = self.log_odds(theta)
+        odds = self._log_odds(theta)
+        size = _SWEPT_CELLS // odds.shape[1]
+        total = self.rows.sum(lambda block: self._sweep(block, odds, _NO_CHANCES), least_rows=size)
+        return self._loss_and_gradient(total)
 
-        def sums(block: Block) -> FloatArray:
-            scores = _scores(block.X, odds)
-            total = np.empty((len(odds), odds.shape[1] + 1))
-            weights = _NO_WEIGHTS if block.weights is None else np.array(block.weights)
-            _to_residuals(scores, block.y, weights, total)
-            with np.errstate(all="ignore"):
-                total[:, 2:] = scores @ block.X
-            return total
-
-        total = self.rows.sum(sums)
-        if not np.isfinite(total).all():
-            raise NotFiniteError
-        return total[0, 0], (self.contrast.T @ total[:, 1:]).ravel()
-
-    def hessian(self, theta: FloatArray) -> FloatArray:
-        odds = self.log_odds(theta)
+    def expand(self, theta: FloatArray) -> tuple[float, FloatArray, FloatArray]:
+        """Return the loss, its gradient and its Hessian."""
+        odds = self._log_odds(theta)
         others, width = odds.shape
 
-        def sums(block: Block) -> FloatArray:
-            chance = probabilities(_scores(block.X, odds))
-            total = np.empty((others, others, width, width))
-            Z = np.empty_like(block.X, shape=(len(block.X), width))
+        def sums(block: Block) -> tuple[FloatArray, FloatArray]:
+            chance = np.empty((others + 1, len(block.y)))
+            first = self._sweep(block, odds, chance)
+            second = np.empty((others, others, width, width))
+            Z = np.empty_like(block.X, shape=(len(block.y), width))
+            Z[:, 0] = 1
+            Z[:, 1:] = block.X
+            root = np.sqrt(chance if block.weights is None else chance * np.sqrt(block.weights))
+            rest = root[:1] if others == 1 else np.sqrt(np.abs((root**2).sum(0) - root[1:] ** 2))
+            scaled = Z if others == 1 else np.empty_like(Z)
             for a, b in combinations_with_replacement(range(others), 2):
-                partner = (
-                    chance[b + 1] if a != b else chance[0] if others == 1 else 1 - chance[a + 1]
-                )
-                Z[:, 0] = root = np.sqrt(block.weighted(chance[a + 1] * partner))
-                np.multiply(block.X, root[:, None], out=Z[:, 1:])
-                total[a, b] = total[b, a] = Z.T @ Z if a == b else -(Z.T @ Z)
-            return total
+                both = root[a + 1] * (rest[a] if a == b else root[b + 1])
+                products = np.multiply(Z, both[:, None], out=scaled).T @ scaled
+                second[a, b] = second[b, a] = products if a == b else -products
+            return first, second
 
-        total = self.rows.sum(sums, square=True)
-        if self.contrast.size == 1:
-            return np.asarray(total[0, 0] * self.contrast**2)
-        total = np.tensordot(self.contrast, np.tensordot(self.contrast, total, (0, 1)), (0, 1))
-        return total.transpose(0, 2, 1, 3).reshape(len(theta), len(theta))
+        first, second = self.rows.sum(
+            sums, lambda a, b: (a[0] + b[0], a[1] + b[1]), least_rows=4 * width
+        )
+        if others > 1:
+            mixed = kronecker(self.contrast, self.contrast).T @ second.reshape(others**2, -1)
+            second = mixed.reshape(len(theta) // width, -1, width, width).transpose(0, 2, 1, 3)
+        return *self._loss_and_gradient(first), second.reshape(len(theta), len(theta))
 
     def reach(self, step: FloatArray) -> float:
         """Return the most that a step changes the log odds of any two classes in any row."""
-        odds = self.log_odds(step)
+        odds = self._log_odds(step)
 
         def widest(block: Block) -> float:
-            scores = _scores(block.X, odds)
+            scores = odds[:, 1:] @ block.X.T + odds[:, :1]
             return float((scores.max(axis=0, initial=0) - scores.min(axis=0, initial=0)).max())
 
         return self.rows.sum(widest, max)
 
+    def _log_odds(self, theta: FloatArray) -> FloatArray:
+        return self.contrast @ theta.reshape(self.contrast.shape[1], -1)
 
-def _scores(X: FloatArray, odds: FloatArray) -> FloatArray:
-    with np.errstate(all="ignore"):
-        scores = odds[:, 1:] @ X.T
-    scores += odds[:, :1]
-    return scores
+    def _loss_and_gradient(self, total: FloatArray) -> tuple[float, FloatArray]:
+        if not np.isfinite(total).all():
+            raise NotFiniteError
+        return total[0, 0], (self.contrast.T @ total[1:]).ravel()
+
+    def _sweep(self, block: Block, odds: FloatArray, chance: FloatArray) -> FloatArray:
+        """Return the loss in the first cell, and the gradient in the rows below."""
+        (count, columns), total = block.X.shape, np.zeros((len(odds) + 1, odds.shape[1]))
+        weights = _NO_WEIGHTS if block.weights is None else np.array(block.weights)
+        cells, stride, by_row = _flat(block.X)
+        strip = min(count, max(_STRIP_CELLS // (columns + 16), 16) if by_row else _COLUMN_STRIP)
+        room = np.empty((len(odds) + 4, strip))
+        _sweep(cells, stride, by_row, np.array(block.y), weights, odds, room, total, chance)
+        return total
+
+
+def _flat(X: FloatArray) -> tuple[FloatArray, int, bool]:
+    """View a block as lines `stride` cells apart, so that one kernel serves every layout."""
+    if min(X.strides) != X.itemsize or X.strides[0] == X.strides[1] or not X.flags.aligned:
+        X = np.asfortranarray(X)
+        cells, stride, by_row = X.ravel("F"), len(X), False
+    else:
+        stride, by_row = max(X.strides) // X.itemsize, X.strides[1] == X.itemsize
+        lines, length = X.shape if by_row else X.shape[::-1]
+        span = ((lines - 1) * stride + length,)
+        cells = X.ravel("K") if X.flags.forc else as_strided(X, span, (X.itemsize,))
+    cells.flags.writeable = False
+    return cells, stride, by_row
+
+
+def kronecker(a: FloatArray, b: FloatArray) -> FloatArray:
+    """As `numpy.kron`, whose overhead would be a tenth of a small fit."""
+    return (a[:, None, :, None] * b[:, None, :]).reshape(len(a) * len(b), -1)
 
 
 def probabilities(log_odds: FloatArray) -> FloatArray:
@@ -95,36 +123,86 @@ def probabilities(log_odds: FloatArray) -> FloatArray:
     return scores
 
 
-@kernel
-def _to_residuals(
-    scores: FloatArray, y: FloatArray, weights: FloatArray, total: FloatArray
-) -> None:
-    """Overwrite the scores with w(p − [y is the class]); put the loss, then their sums, in `total`."""
-    others, loss, product = len(scores), 0.0, 1.0
-    for k in range(others):
-        total[k, 0], total[k, 1] = 0.0, 0.0
-    for i in range(len(y)):
-        own, top = int(y[i]) - 1, 0.0
-        for k in range(others):
-            top = scores[k, i] if scores[k, i] > top else top
-        shortfall = top - (scores[own, i] if own >= 0 else 0.0)
-        if others == 1:  # one exponential serves both classes, and no branch is mispredicted
-            small = np.exp(-abs(scores[0, i]))
-            scores[0, i], whole = 1.0 if scores[0, i] > 0 else small, 1 + small
+@summing_kernel
+def _multiply(cells: FloatArray, stride: int, along: bool, v: FloatArray, out: FloatArray) -> None:
+    """Add a matrix times `v` to `out`, where `v` runs `along` the lines of cells or across them."""
+    lines, length = (len(out), len(v)) if along else (len(v), len(out))
+    for line in range(0, lines, 4):  # four at a time, to share loads; the last may repeat
+        last = lines - 1
+        p, q, r = line + (line < last), line + 2 * (line + 1 < last), line + 3 * (line + 2 < last)
+        a, b, c, d = (
+            cells[line * stride :],
+            cells[p * stride :],
+            cells[q * stride :],
+            cells[r * stride :],
+        )
+        if along:
+            s, t, u, w = out[line], out[p], out[q], out[r]
+            for i in range(length):
+                s, t, u, w = s + a[i] * v[i], t + b[i] * v[i], u + c[i] * v[i], w + d[i] * v[i]
+            out[r], out[q], out[p], out[line] = w, u, t, s
         else:
-            whole = np.exp(-top)
-            for k in range(others):
-                scores[k, i] = np.exp(scores[k, i] - top)
-                whole += scores[k, i]
-        weight = weights[i] if len(weights) else 1.0
-        share = weight / whole
-        for k in range(others):
-            scores[k, i] = (scores[k, i] - whole * (k == own)) * share
-            total[k, 1] += scores[k, i]
-        if len(weights):
-            loss += weight * (shortfall + np.log(whole))
-            continue
-        loss, product = loss + shortfall, product * whole  # one logarithm serves many rows
-        if product > 1e200:
-            loss, product = loss + np.log(product), 1.0
-    total[0, 0] = loss + np.log(product)
+            s, t, u, w = v[line], v[p] * (p > line), v[q] * (q > line), v[r] * (r > line)
+            for i in range(length):
+                out[i] += s * a[i] + t * b[i] + u * c[i] + w * d[i]
+
+
+@summing_kernel
+def _sweep(
+    cells: FloatArray,
+    stride: int,
+    by_row: bool,
+    y: FloatArray,
+    weights: FloatArray,
+    odds: FloatArray,
+    room: FloatArray,
+    total: FloatArray,
+    chance: FloatArray,
+) -> None:
+    """Score a strip of rows and add its gradient while it is in the cache. Fill any `chance`."""
+    classes, strip = len(total), room.shape[1]
+    top, whole, weight = room[-3], room[-2], room[-1]
+    for start in range(0, len(y), strip):
+        count = strip if start + strip < len(y) else len(y) - start
+        X, labels, loss = cells[start * stride if by_row else start :], y[start:], 0.0
+        for i in range(count):
+            top[i], whole[i], weight[i] = 0.0, 0.0, weights[start + i] if len(weights) else 1.0
+        for k in range(classes):
+            score, level = room[k][:count], odds[k - 1, 0] if k else 0.0
+            for i in range(count):
+                score[i] = level
+            if k:
+                _multiply(X, stride, by_row, odds[k - 1][1:], score)
+            for i in range(count):
+                top[i] = score[i] if score[i] > top[i] else top[i]
+        for k in range(classes):
+            score = room[k]
+            for i in range(count):
+                x = score[i] - top[i]
+                loss -= weight[i] * x * (labels[i] == k)
+                # exp(x), as 2ⁿ times a series: the library's takes one number at a time.
+                x = x if x > -700.0 else -700.0
+                n = np.floor(x / _LOG_2 + 0.5)
+                x -= n * _LOG_2
+                odd, even, square = 0.0, 0.0, x * x
+                for power in range(0, len(_TAYLOR), 2):
+                    odd, even = odd * square + _TAYLOR[power], even * square + _TAYLOR[power + 1]
+                score[i] = (even + odd * x) * np.int64((np.int32(n) + 1023) << 52).view(np.float64)
+                whole[i] += score[i]
+        product = 1.0
+        for i in range(count):
+            if len(weights):
+                loss += weight[i] * np.log(whole[i])
+            elif (product := product * whole[i]) > 1e300:  # one logarithm serves many rows
+                loss, product = loss + np.log(product), 1.0
+        total[0, 0] += loss + np.log(product)
+        for k in range(classes):
+            score, part = room[k][:count], 0.0
+            for i in range(count if len(chance) else 0):
+                chance[k, start + i] = score[i] / whole[i]
+            if k:
+                for i in range(count):
+                    score[i] = weight[i] * (score[i] / whole[i] - (labels[i] == k))
+                    part += score[i]
+                total[k, 0] += part
+                _multiply(X, stride, not by_row, score, total[k][1:])

@@ -12,15 +12,16 @@ from scipy.linalg import helmert
 
 from biasvar.numerics.arrays import BoolArray, FloatArray
 from biasvar.numerics.factor import factorise
-from biasvar.numerics.likelihood import Likelihood
+from biasvar.numerics.likelihood import Likelihood, kronecker
 from biasvar.numerics.moments import Spread
-from biasvar.numerics.newton import FINE, ROUGH, Absolute, Minimum, Quadratic, Status, minimise
+from biasvar.numerics.newton import FINE, ROUGH, Absolute, Quadratic, Status, minimise
 from biasvar.numerics.ridge import Spectrum, ridge_penalty
 from biasvar.numerics.rows import Block, Source
 
 _SAMPLE_SHARE = 1 / 12
 _SAMPLE_ROWS_A_PARAMETER = 20
 _LEAST_SAMPLE = 1000
+_CHEAP_HESSIAN = 30  # parameters
 _WORST_UNWHITENED = 1e9
 
 
@@ -38,7 +39,9 @@ class Penalty:
         if self.absolute:
             return Absolute(np.tile(np.append(0.0, self.alpha * scale * axes), copies))
         root = np.diag(scale * axes) if axes.ndim == 1 else scale[:, None] * axes
-        return Quadratic(np.kron(np.eye(copies), np.pad(self.alpha * root.T @ root, (1, 0))))
+        one_class = np.zeros((root.shape[1] + 1,) * 2)
+        one_class[1:, 1:] = self.alpha * root.T @ root
+        return Quadratic(kronecker(np.eye(copies), one_class))
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,8 @@ def _contrast(classes: int, absolute: bool) -> FloatArray:
     if classes == 2:
         return np.ones((1, 1))
     scores: FloatArray = np.eye(classes) if absolute else helmert(classes).T
-    return scores[1:] - scores[0]
+    contrast: FloatArray = scores[1:] - scores[0]
+    return contrast
 
 
 def fit_logistic(
@@ -95,44 +99,62 @@ def _from_sample(
     )
     if rough.status != "converged" or not rough.kept.all() or rough.condition > _WORST_UNWHITENED:
         return None
-    theta, centre, few = rough.coef.copy(), rough.centre, sample
+    start, centre = rough.coef.copy(), rough.centre
     if rough.condition * rough.off_centre**2 > _WORST_UNWHITENED:
-        rows, few = rows.mapped(lambda X: X - centre), sample.mapped(lambda X: X - centre)
+        rows, sample = rows.mapped(lambda X: X - centre), sample.mapped(lambda X: X - centre)
     else:
-        theta[:, 0] -= theta[:, 1:] @ centre
+        start[:, 0] -= start[:, 1:] @ centre
         centre = np.zeros_like(centre)
-    hessian = Likelihood(few, rough.contrast).hessian(theta.ravel()) / share
-    cost = penalty.on(np.ones(len(centre)), len(theta)) if penalty else Quadratic()
-    likelihood = Likelihood(rows, rough.contrast)
+    theta = start.ravel()
+    guess = Likelihood(sample, rough.contrast).expand(theta)[2] / share
+    cost = penalty.on(np.ones(rows.shape[1]), len(rough.coef)) if penalty else Quadratic()
     if tolerance == FINE:  # more digits, where a pass costs next to nothing
-        tolerance *= min(rows.shape[0] * rows.shape[1] / 1e6, 1) ** 2
-    best = minimise(likelihood, cost, theta.ravel(), weights.sum() / share, tolerance, hessian)
-    coef = best.theta.reshape(theta.shape)
+        tolerance *= min(rows.shape[0] * rows.shape[1] / 1e7, 1) ** 2
+    best = minimise(
+        Likelihood(rows, rough.contrast), cost, theta, weights.sum() / share, tolerance, guess
+    )
+    coef = best.theta.reshape(rough.coef.shape)
     return replace(rough, status=best.status, centre=centre, coef=coef, loss=best.loss)
 
 
 def _by_newton(rows: Source, classes: int, penalty: Penalty | None, tolerance: float) -> Fit:
     spread, axes, kept, condition = coordinates(rows, penalty)
     contrast = _contrast(classes, bool(penalty and penalty.absolute))
-    weights = class_weights(rows, classes)
+    shares = class_weights(rows, classes) / spread.weight
     theta = np.zeros((contrast.shape[1], axes.shape[-1] + 1))
-    odds = np.log(weights[1:] / weights[0])
+    odds = np.log(shares[1:] / shares[0])
     theta[:, 0] = odds if classes == 2 else np.linalg.lstsq(contrast, odds)[0]
-    best: Minimum = minimise(
-        Likelihood(rows.mapped(lambda X: _along(X - spread.mean, axes)), contrast),
+    guess = None
+    if tolerance == ROUGH and axes.ndim == 2 and theta.size > _CHEAP_HESSIAN:
+        # At the start every row has the same probabilities, and the columns are orthonormal.
+        curvature = contrast.T @ (np.diag(shares[1:]) - np.outer(shares[1:], shares[1:])) @ contrast
+        guess = kronecker(curvature, np.diag(np.append(spread.weight, np.ones(axes.shape[1]))))
+    best = minimise(
+        _likelihood_along(rows, contrast, spread, axes),
         penalty.on(axes, len(theta)) if penalty else Quadratic(),
         theta.ravel(),
         spread.weight,
         tolerance,
+        guess,
         least_weight=None if penalty else rows.sum(_least_weight, min),
     )
     theta, drift = best.theta.reshape(theta.shape), best.drift.reshape(theta.shape)
-    coef = np.column_stack([theta[:, 0], _along(theta[:, 1:], axes.T)])
-    drift = np.linalg.norm(_along(drift[:, 1:], axes.T), axis=0) * np.sqrt(spread.squares)
+    coef = np.concatenate([theta[:, :1], _along(theta[:, 1:], axes.T)], axis=1)
+    drift = np.sqrt((_along(drift[:, 1:], axes.T) ** 2).sum(axis=0) * spread.squares)
     off_centre = 1 + np.abs(spread.mean / spread.scale()).max()
     return Fit(
         best.status, contrast, spread.mean, coef, best.loss, kept, drift, condition, off_centre
     )
+
+
+def _likelihood_along(
+    rows: Source, contrast: FloatArray, spread: Spread, axes: FloatArray
+) -> Likelihood:
+    def turn(X: FloatArray) -> FloatArray:
+        # Column by column in memory, which is the faster way to scale the rows.
+        return _along(X - spread.mean, axes) if axes.ndim == 1 else (axes.T @ (X - spread.mean).T).T
+
+    return Likelihood(rows.mapped(turn), contrast)
 
 
 def coordinates(
@@ -145,7 +167,7 @@ def coordinates(
     count, columns = rows.shape
     if penalty is None or (count > columns and not penalty.absolute):
         # The loss curves at most a quarter as much as squared error does.
-        extra = penalty and ridge_penalty(4 * penalty.alpha, penalty.scale)
+        extra = ridge_penalty(4 * penalty.alpha, penalty.scale) if penalty else None
         factor = factorise(rows, penalty=extra)
         return factor.spread, factor.inverse, factor.kept, factor.condition
     spread = Spread.of(rows)
@@ -166,9 +188,13 @@ def covariance_root(rows: Source, fit: Fit, penalty: Penalty | None) -> tuple[Fl
     theta[:, 0] = fit.coef[:, 0] + fit.coef[:, 1:] @ (spread.mean - fit.centre)
     unit = np.sqrt(spread.squares)[:, None]
     theta[:, 1:] = np.linalg.lstsq(axes * unit, fit.coef[:, 1:].T * unit, rcond=1e-16)[0].T
-    whitened = rows.mapped(lambda X: (X - spread.mean) @ axes)
-    hessian = information = Likelihood(whitened, fit.contrast).hessian(theta.ravel())
-    if penalty and isinstance(cost := penalty.on(axes, copies), Quadratic):
+    likelihood = _likelihood_along(rows, fit.contrast, spread, axes)
+    hessian = information = likelihood.expand(theta.ravel())[2]
+    if (
+        penalty
+        and isinstance(cost := penalty.on(axes, copies), Quadratic)
+        and cost.matrix is not None
+    ):
         hessian = hessian + cost.matrix
     values, vectors = np.linalg.eigh(hessian)
     root = vectors / np.sqrt(np.maximum(values, 1e-300))
@@ -187,7 +213,8 @@ def separating_columns(rows: Source, classes: int, fit: Fit) -> BoolArray:
             chosen = np.isin(np.arange(len(strongest)), strongest[:count])
             if count < len(chosen) and refit(rows, classes, chosen).status == "separated":
                 return chosen
-    return fit.drift > 1e-3 * fit.drift.max()
+    running: BoolArray = fit.drift > 1e-3 * fit.drift.max()
+    return running
 
 
 def refit(rows: Source, classes: int, columns: BoolArray) -> Fit:

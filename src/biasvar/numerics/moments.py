@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,18 +32,18 @@ class Spread:
         def sums(Z: FloatArray) -> FloatArray:
             return np.array([np.einsum("ij,ij->j", Z, Z), Z[:, -1] @ Z])
 
-        origin, total = _sum_near_mean(rows, sums, lambda total: total[0], square=False)
+        origin, total = _sum_near_mean(rows, sums, lambda total: total[0], least_rows=0)
         weight, offset = total[-1, -1], total[-1, :-2] / total[-1, -1]
         return Spread(weight, origin[:-1] + offset, np.abs(total[0, :-2] - weight * offset**2))
 
-    @property
+    @cached_property
     def rounding(self) -> FloatArray:
         """The length of the error that storing and factorising may put in each column."""
         stored = np.sqrt(self.squares + self.weight * self.mean**2)
         error: FloatArray = 2 * EPSILON * stored + 1e-13 * np.sqrt(self.squares)
         return error
 
-    @property
+    @cached_property
     def varies(self) -> BoolArray:
         return np.sqrt(self.squares) > self.rounding
 
@@ -71,7 +72,7 @@ class Moments:
         if count == 0:
             zeros = np.zeros(columns + 1)
             return Moments(0, 0.0, zeros, zeros, np.outer(zeros, zeros))
-        origin, total = _sum_near_mean(rows, lambda Z: Z.T @ Z, np.diagonal, square=True)
+        origin, total = _sum_near_mean(rows, lambda Z: Z.T @ Z, np.diagonal, least_rows=4 * columns)
         weight, sums = total[-1, -1], total[-1, :-1]
         offset = sums / weight
         return Moments(count, weight, origin, offset, total[:-1, :-1] - sums[:, None] * offset)
@@ -90,7 +91,7 @@ class Moments:
     def mean(self) -> FloatArray:
         return self.origin + self.offset
 
-    @property
+    @cached_property
     def spread(self) -> Spread:
         return Spread(self.weight, self.mean[:-1], np.abs(self.cross.diagonal()[:-1]))
 
@@ -105,7 +106,8 @@ class Moments:
         residual = np.column_stack([-coef, np.ones(len(coef))])
         gap = (self.origin - fitted_on.origin) + (self.offset - fitted_on.offset)
         within: FloatArray = np.maximum(np.sum(residual @ self.cross * residual, axis=1), 0)
-        return within + self.weight * (residual @ gap) ** 2
+        total: FloatArray = within + self.weight * (residual @ gap) ** 2
+        return total
 
 
 def shifted(block: Block, origin: FloatArray) -> FloatArray:
@@ -124,7 +126,7 @@ def _sum_near_mean(
     rows: Source,
     products: Callable[[FloatArray], FloatArray],
     squares: Callable[[FloatArray], FloatArray],
-    square: bool,
+    least_rows: int,
 ) -> tuple[FloatArray, FloatArray]:
     """Sum products about a guess at the mean, so that one pass loses no digits to centring."""
 
@@ -136,11 +138,11 @@ def _sum_near_mean(
         X, y, *_ = rows.sample(_ORIGIN_ROWS).block()
         few = np.concatenate([X, y[:, None]], axis=1)
         origin = few[0] + (few - few[0]).sum(axis=0) / len(few)  # exact for a constant column
-        total = rows.sum(summed, square=square)
+        total = rows.sum(summed, least_rows=least_rows)
     if not np.isfinite(total).all():
         raise NotFiniteError
     offset = total[-1, :-1] / total[-1, -1]
     if (offset * total[-1, :-1] > 0.9 * squares(total)[:-1]).any():  # a poor guess
         origin = origin + offset
-        total = rows.sum(summed, square=square)
+        total = rows.sum(summed, least_rows=least_rows)
     return origin, total

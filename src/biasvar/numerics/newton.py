@@ -11,12 +11,15 @@ from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.likelihood import Likelihood
 
 # Tolerances on the Newton decrement for a unit of weight: the squared error in the log odds.
-ROUGH, FINE = 1e-6, 1e-17
+ROUGH, FINE = 1e-6, 1e-15
 _FLAT = 1e-11
+_NO_CURVATURE = 1e-7  # a Cholesky pivot that may be all rounding
+_SLOW = 0.5  # of the last decrement
 _MOST_STEPS = 200
 _MOST_HALVINGS = 40
 
 Status = Literal["converged", "diverging", "separated", "stalled"]
+Step = tuple[FloatArray, float, float]  # the step, its decrement, and the least Cholesky pivot
 
 
 @dataclass(frozen=True)
@@ -28,14 +31,11 @@ class Quadratic:
     def value(self, theta: FloatArray) -> float:
         return 0.0 if self.matrix is None else float(theta @ self.matrix @ theta / 2)
 
-    def step(
-        self, theta: FloatArray, gradient: FloatArray, hessian: FloatArray
-    ) -> tuple[FloatArray, float] | None:
-        """Return Newton's step and its decrement, or None if the curvature has vanished."""
+    def step(self, theta: FloatArray, gradient: FloatArray, hessian: FloatArray) -> Step:
         if self.matrix is not None:
             gradient, hessian = gradient + self.matrix @ theta, hessian + self.matrix
-        _, step, failed = lapack.dposv(hessian.T, -gradient)
-        return None if failed else (step, -gradient @ step)
+        root, step, failed = lapack.dposv(hessian.T, -gradient)
+        return (step, np.inf, 0.0) if failed else (step, -gradient @ step, root.diagonal().min())
 
 
 @dataclass(frozen=True)
@@ -47,13 +47,11 @@ class Absolute:
     def value(self, theta: FloatArray) -> float:
         return float(self.costs @ np.abs(theta))
 
-    def step(
-        self, theta: FloatArray, gradient: FloatArray, hessian: FloatArray
-    ) -> tuple[FloatArray, float]:
+    def step(self, theta: FloatArray, gradient: FloatArray, hessian: FloatArray) -> Step:
         # Damping keeps the step finite along directions that the data leave flat.
         hessian = hessian + np.diag(1e-10 * hessian.diagonal() + 1e-300)
         step = l1_path(hessian, hessian @ theta - gradient, self.costs, np.ones(1), True)[0] - theta
-        return step, step @ hessian @ step
+        return step, step @ hessian @ step, 1.0
 
 
 @dataclass(frozen=True)
@@ -73,50 +71,50 @@ def minimise(
     theta: FloatArray,
     weight: float,
     tolerance: float,
-    hessian: FloatArray | None = None,
+    guess: FloatArray | None = None,
     least_weight: float | None = None,
 ) -> Minimum:
-    """Search from θ. Given a `hessian`, update that, and compute one only when progress is slow.
+    """Search from θ. Given a `guess` at the Hessian, update it, and compute one only if need be.
 
-    Given the `least_weight` of a row, watch for separation.
+    Given the `least_weight` of a row, watch for separation; the columns must then be orthonormal.
     """
-    exact, last, flat_steps, drift = hessian is None, np.inf, 0, theta
-    loss, gradient = likelihood.evaluate(theta)
+    watching, last, flat_steps = least_weight is not None, np.inf, 0
+    if exact := guess is None:
+        loss, gradient, hessian = likelihood.expand(theta)
+    else:
+        (loss, gradient), hessian = likelihood.evaluate(theta), guess
     for _ in range(_MOST_STEPS):
-        if least_weight is not None and loss < 0.69 * least_weight:  # a wrong row costs log 2
+        if least_weight and loss < 0.69 * least_weight:  # a wrong row costs at least log 2
             return Minimum("separated", theta, 0.0, theta)
-        found = None if exact or hessian is None else penalty.step(theta, gradient, hessian)
-        if found is None or hessian is None or found[1] > 0.5 * last:
-            hessian = likelihood.hessian(theta)
-            found = penalty.step(theta, gradient, hessian)
-        if found is None:
-            return Minimum("stalled" if least_weight is None else "diverging", theta, loss, drift)
-        step, decrement = found
-        if least_weight is not None and decrement < max(_FLAT, tolerance) * weight:
-            # If Newton's step moves no log odds by 1, it yields positive multipliers under which
-            # the rows' signed features cancel, and so proves that no direction separates them.
-            if likelihood.reach(step) < 0.5:
-                least_weight = None
-            elif decrement < _FLAT * weight and (flat_steps := flat_steps + 1) == 3:
-                return Minimum("diverging", theta, loss, step)
-        # An exact step squares the error, so the last one can be taken unchecked from further out.
-        # The same holds once rounding, and not the Hessian, has stopped progress.
-        close = exact or decrement > last
-        if least_weight is None and decrement < max(tolerance, 1e-13 * close) * weight:
-            return Minimum(
-                "converged", theta + step, loss + gradient @ step + step @ hessian @ step / 2, step
-            )
-        objective = loss + penalty.value(theta)
-        for halvings in range(_MOST_HALVINGS):
-            drift = step / 2**halvings
-            new_loss, new_gradient = likelihood.evaluate(theta + drift)
-            gain = objective - new_loss - penalty.value(theta + drift)
-            if gain >= 1e-4 * decrement / 2**halvings - 1e-12 * (objective + weight):
+        step, decrement, pivot = penalty.step(theta, gradient, hessian)
+        doubtful = watching and decrement < max(_FLAT, tolerance) * weight
+        if not exact and (doubtful or not decrement < _SLOW * last):
+            exact, hessian = True, likelihood.expand(theta)[2]
+            step, decrement, pivot = penalty.step(theta, gradient, hessian)
+        if watching and pivot < _NO_CURVATURE:
+            return Minimum("diverging", theta, loss, np.linalg.eigh(hessian)[1][:, 0])
+        if pivot == 0:
+            break
+        # If Newton's step moves no log odds by 1, it yields positive multipliers under which the
+        # rows' signed features cancel, and so proves that no direction separates the classes.
+        if doubtful and likelihood.reach(step) < 0.5:
+            watching = False
+        elif doubtful and decrement < _FLAT * weight and (flat_steps := flat_steps + 1) == 3:
+            return Minimum("diverging", theta, loss, step)
+        # An exact step squares the error, so the last one can be taken from further out.
+        if not watching and decrement < max(tolerance, 1e-13 * exact) * weight:
+            loss += float((gradient + hessian @ step / 2) @ step)
+            return Minimum("converged", theta + step, loss, step)
+        objective, exact, last = loss + penalty.value(theta), guess is None, decrement
+        for _ in range(_MOST_HALVINGS):
+            there = likelihood.expand(theta + step) if exact else likelihood.evaluate(theta + step)
+            gain = objective - there[0] - penalty.value(theta + step)
+            if gain >= 1e-4 * decrement - 1e-12 * (objective + weight):
                 break
-        if not exact:
-            hessian = _bfgs(hessian, drift, new_gradient - gradient)
-        theta, loss, gradient, last = theta + drift, new_loss, new_gradient, decrement
-    return Minimum("stalled", theta, loss, drift)
+            step, decrement = step / 2, decrement / 2
+        hessian = there[-1] if exact else _bfgs(hessian, step, there[1] - gradient)
+        theta, loss, gradient = theta + step, there[0], there[1]
+    return Minimum("stalled", theta, loss, theta)
 
 
 def _bfgs(hessian: FloatArray, step: FloatArray, change: FloatArray) -> FloatArray:

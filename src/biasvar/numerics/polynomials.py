@@ -110,7 +110,7 @@ class Polynomials:
         return terms
 
     def to_powers(self, coef: FloatArray) -> None:
-        """Turn doubled coefficients of the terms, the constant first, into those of plain powers."""
+        """Turn doubled coefficients of the terms, constant first, into those of plain powers."""
         size = len(self.recurrences[0][2]) + 1
         tables = np.zeros((len(self.recurrences), 2, size, size))
         for recurrence, table in zip(self.recurrences, tables, strict=True):

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
 from biasvar.numerics import doubled
 from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.compiled import kernel
 from biasvar.numerics.factor import Factor
 from biasvar.numerics.least_squares import Solution
 from biasvar.numerics.moments import Spread
@@ -32,7 +32,7 @@ class Spectrum:
 
     @staticmethod
     def of_factor(factor: Factor, scale: FloatArray) -> "Spectrum":
-        u, s, vt = linalg.svd(factor.root[:, :-1] / scale, full_matrices=False, check_finite=False)
+        u, s, vt = np.linalg.svd(factor.root[:, :-1] / scale, full_matrices=False)
         known = factor.spread, scale, factor.y_mean, factor.y_squares
         return Spectrum(*known, s**2, vt.T / scale[:, None], factor.root[:, -1] @ u)
 
@@ -45,11 +45,11 @@ class Spectrum:
             s, u = np.sqrt(values[:0:-1]), np.ascontiguousarray(u[:, :0:-1])
             v = Z.T @ (u / s)
         else:
-            v, s, ut = linalg.svd(Z.T, full_matrices=False, check_finite=False)
+            v, s, ut = np.linalg.svd(Z.T, full_matrices=False)
             real = s > (spread.rounding / scale) @ np.abs(v)
             real[-1] = False
             v, s, u = v[:, real], s[real], ut[real].T
-        return Spectrum(spread, scale, y_mean, y @ y, s**2, v / scale[:, None], y @ u)
+        return Spectrum(spread, scale, y_mean, float(y @ y), s**2, v / scale[:, None], y @ u)
 
     def alphas(self) -> FloatArray:
         """Span from shrinking every direction to nearly nothing, to hardly shrinking any."""
@@ -73,19 +73,14 @@ class Spectrum:
         coef, inverse = self.shrunk(alphas), 1 / (self.values[:, None] + alphas)
 
         def squares(block: Block) -> FloatArray:
-            scores = (block.X - self.spread.mean) @ self.axes
-            errors = scores @ coef
-            errors -= (block.y - self.y_mean)[:, None]
-            leverage = np.square(scores, out=scores) @ inverse
-            weight = 1.0 if repeats or block.weights is None else block.weights[:, None]
-            if not isinstance(weight, float):
-                leverage *= weight
-            with np.errstate(all="ignore"):
-                errors /= np.subtract(1 - weight / self.spread.weight, leverage, out=leverage)
-                total: FloatArray = np.einsum("ij,ij->j", block.weighted(errors), errors)
+            scores, total = (block.X - self.spread.mean) @ self.axes, np.zeros(len(alphas))
+            fitted, leverage = scores @ coef, np.square(scores, out=scores) @ inverse
+            weights = block.weighted(np.ones(len(scores)))
+            y = block.y - self.y_mean
+            _add_left_out(fitted, leverage, y, weights, repeats, 1 / self.spread.weight, total)
             return total
 
-        total = rows.sum(squares, square=True) / self.spread.weight
+        total = rows.sum(squares, least_rows=4 * rows.shape[1]) / self.spread.weight
         return np.where(np.isfinite(total), total, np.inf)
 
     def solution(self, count: int, alpha: float) -> "WideSolution":
@@ -133,7 +128,8 @@ class WideSolution(Solution):
 
 def ridge_penalty(alpha: float, scale: FloatArray) -> FloatArray:
     """Return what alpha adds to the diagonal of X'X in the columns' own units."""
-    return alpha * np.where(scale < np.inf, scale, 0.0) ** 2
+    penalty: FloatArray = alpha * np.where(scale < np.inf, scale, 0.0) ** 2
+    return penalty
 
 
 def standardised(
@@ -149,3 +145,20 @@ def standardised(
         Z *= np.sqrt(weights)[:, None]
         y *= np.sqrt(weights)
     return Z, y, y_mean
+
+
+@kernel
+def _add_left_out(
+    fitted: FloatArray,
+    leverage: FloatArray,
+    y: FloatArray,
+    weights: FloatArray,
+    repeats: bool,
+    mean_leverage: float,
+    total: FloatArray,
+) -> None:
+    for i in range(len(y)):
+        value, weight, removed = y[i], weights[i], 1.0 if repeats else weights[i]
+        for k in range(len(total)):
+            error = (value - fitted[i, k]) / (1 - removed * (mean_leverage + leverage[i, k]))
+            total[k] += weight * error * error

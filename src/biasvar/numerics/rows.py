@@ -66,9 +66,9 @@ class Source(Protocol):
         self,
         function: Callable[[Block], Total],
         add: Callable[[Total, Total], Total] = operator.add,
-        square: bool = False,
+        least_rows: int = 0,
     ) -> Total:
-        """Add up a function of each block; `square` says that it returns columns × columns."""
+        """Add up a function of each block; a costly result asks for blocks of `least_rows`."""
 
     def sample(self, count: int) -> "Rows":
         """Return up to `count` rows from all over the table, the same ones every time."""
@@ -99,9 +99,9 @@ class Rows:
         self,
         function: Callable[[Block], Total],
         add: Callable[[Total, Total], Total] = operator.add,
-        square: bool = False,
+        least_rows: int = 0,
     ) -> Total:
-        blocks = _cut(self.shape, 4 * self.shape[1] if square else 0)
+        blocks = _cut(self.shape, least_rows)
         if len(blocks) == 1:
             return function(self.block())
         each = -(-len(blocks) // _MOST_TASKS)
@@ -130,7 +130,7 @@ def map_rows(function: Callable[[FloatArray], FloatArray], X: Matrix) -> FloatAr
     first = function(np.asarray(X[blocks[0]], dtype=np.float64))
     if len(blocks) == 1:
         return first
-    result = np.empty((X.shape[0], *first.shape[1:]))
+    result = np.empty_like(first, shape=(X.shape[0], *first.shape[1:]))
     result[blocks[0]] = first
 
     def fill(rows: slice) -> None:

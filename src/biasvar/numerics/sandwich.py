@@ -24,7 +24,7 @@ def hc3(solution: Solution, rows: Rows) -> tuple[FloatArray, FloatArray]:
         scores = u * block.weighted(left_out)[:, None]
         return np.array([scores.T @ scores, block.weighted(u)[alone].T @ u[alone]])
 
-    covariance, unseen = rows.sum(sums, square=True)
+    covariance, unseen = rows.sum(sums, least_rows=4 * rows.shape[1])
     return covariance, unseen
 
 

@@ -1,0 +1,62 @@
+"""`biasvar fit`: a model's coefficient table, and its predictions for another file."""
+
+from pathlib import Path
+from typing import Annotated
+
+from biasvar.cli.shared import options
+from biasvar.errors import InputError
+
+
+def fit(
+    file: options.File,
+    *,
+    target: options.Target,
+    features: options.Features = None,
+    model: options.Model = None,
+    formula: Annotated[
+        str | None, options.option("TERMS", 'The terms, such as "area + I(area**2) + log(age)".')
+    ] = None,
+    cov: Annotated[
+        str | None, options.option("KIND", "Standard errors: classical (default), HC3 or HAC.")
+    ] = None,
+    predict: Annotated[Path | None, options.option("FILE", "Rows to predict; needs --out.")] = None,
+    out: Annotated[
+        Path | None, options.option("FILE", "Where to write those rows with their predictions.")
+    ] = None,
+    output: options.Output,
+    reading: options.Reading,
+) -> None:
+    """Fit a model and print its coefficients. Rows with a missing cell are left out.
+
+    \b
+    Examples:
+      biasvar fit houses.csv --target price --features area,age
+      biasvar fit houses.csv --target price --formula "area + I(area**2) + town" --cov HC3
+      biasvar fit houses.csv --target price --model lasso --predict new.csv --out prices.csv
+      biasvar fit visits.xlsx --target relapse --json
+    """
+    if (predict is None) != (out is None):
+        raise InputError("--predict FILE and --out FILE go together. Give both.")
+    if formula is not None and features is not None:
+        raise InputError("--formula names its own columns. Leave out --features.")
+    from biasvar.cli.shared.dataset import load_dataset, load_new_rows
+    from biasvar.tables.write import write_table
+
+    table = reading.open(file)
+    table.find(target)  # a slip is told without waiting for the models to load
+    from biasvar.cli.shared import fitting
+
+    columns: str | list[str] | None = features
+    if formula is not None:
+        formula, columns = fitting.read_formula(formula, table, target)
+    data = load_dataset(table, target, columns, complete=True)
+    notes = list(data.notes)
+    fitted = fitting.fit_model(model, formula, data, must_explain=predict is None)
+    result = fitting.describe(fitted, data, cov)
+    if predict is not None and out is not None:
+        new_table, X_new, _, more = load_new_rows(reading, predict, data, with_target=False)
+        notes += more
+        written = fitting.with_predictions(fitted, data, new_table, X_new, notes)
+        write_table(written, out)
+        notes.append(f"Wrote {written.height:,} rows to {out}.")
+    output.emit(result, notes)

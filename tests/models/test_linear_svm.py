@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import minimize
+
+import biasvar as bv
+
+
+def test_two_rows_put_the_margins_through_themselves():
+    model = bv.LinearSVM(0.01).fit([[2000.0], [2010.0]], ["a", "b"])
+    assert_allclose(model.decision_function([[2000], [2005], [2010]]), [-1, 0, 1], atol=1e-5)
+    assert_allclose(model.coef_, [[0.2]], rtol=1e-5)
+
+
+@pytest.mark.parametrize("rows", [300, 4000])
+def test_no_search_from_the_fit_finds_a_lower_objective(rows):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, 2))
+    y = np.sign(X @ [1, -1] + 1 + rng.normal(size=rows))
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+
+    def objective(b):
+        return np.maximum(1 - y * (b[0] + X @ b[1:]), 0).sum() + 2.0 * b[1:] @ b[1:] / 2
+
+    model = bv.LinearSVM(2.0).fit(X * [1e6, 1e-3] + 5, y)
+    best = minimize(objective, np.zeros(3), method="Nelder-Mead", options={"fatol": 1e-9})
+    scores = model.decision_function(np.array([[0, 0], [1e6, 0], [0, 1e-3]]) + 5)
+    assert objective(np.append(scores[0], scores[1:] - scores[0])) <= best.fun * (1 + 1e-4)

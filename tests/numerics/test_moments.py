@@ -1,0 +1,36 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from reference import linear as plain
+
+from biasvar.numerics.least_squares import solve_moments
+from biasvar.numerics.moments import Moments
+from biasvar.numerics.rows import Rows
+
+
+@given(st.lists(st.integers(0, 60), max_size=4), st.sampled_from([0, 1.7e15]))
+def test_the_parts_add_up_to_the_whole_even_for_sorted_timestamps(cuts, origin):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([np.arange(60.0), rng.integers(100, size=60)])
+    y, weights = rng.normal(size=60), rng.uniform(0.1, 9, 60)
+    parts = [
+        Rows(X[at] + origin, y[at], weights[at]) for at in np.split(np.arange(60), sorted(cuts))
+    ]
+    first, *rest = map(Moments.of, parts)
+    total = sum(rest, first)
+    truth = np.cov(np.c_[X, y].T, aweights=weights, ddof=0) * weights.sum()
+    assert total.count == 60
+    assert_allclose(total.cross, truth, rtol=1e-12)
+    assert_allclose(solve_moments(total).coef, plain.ridge(X, y, weights, 0)[1:], rtol=1e-10)
+
+
+def test_one_row_with_nearly_all_the_weight_costs_no_digits():
+    X, weights = np.arange(100.0)[:, None], np.append(1e15, np.ones(99))
+    cross = Moments.of(Rows(X, X[:, 0], weights)).cross
+    assert_allclose(cross, np.sum(X**2) - np.sum(X) ** 2 / weights.sum(), rtol=1e-13)
+
+
+def test_sums_alone_are_refused_where_they_would_lose_digits():
+    X = np.arange(1980.0, 2025)[:, None] ** [1, 2, 3]
+    assert solve_moments(Moments.of(Rows(X, X[:, 0]))) is None
