@@ -7,7 +7,9 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+from class_truths import CLASS_TRUTHS, CLASSIFIERS
 from joblib import Memory
+from scipy.special import softmax
 from sklearn.base import clone
 from truths import TRUTHS, build_learner
 
@@ -16,6 +18,7 @@ cached = Memory(Path(__file__).parent / ".cache", verbose=0).cache
 FITS_A_BATCH = 4
 POINTS_A_BATCH = 4000
 MLXTEND_ROUNDS = 40
+CLASS_FITS = 101
 
 
 def generator(*key):
@@ -23,7 +26,7 @@ def generator(*key):
 
 
 def table(truth, n, run):
-    return TRUTHS[truth].sample(generator("table", truth, n, run), n)
+    return (TRUTHS | CLASS_TRUTHS)[truth].sample(generator("table", truth, n, run), n)
 
 
 @cached
@@ -58,3 +61,38 @@ def mlxtend_terms(truth, learner, n, run):
         model, X[:cut], y[:cut], X[cut:], y[cut:], "mse", MLXTEND_ROUNDS, random_seed=run
     )
     return {"bias2": bias2, "variance": variance}
+
+
+@cached
+def true_class_terms(truth, learner, n):
+    """The terms under each loss, from many fits on fresh tables and the true probabilities."""
+    law, rng = CLASS_TRUTHS[truth], generator("brute force", truth, n)
+    np.random.seed(0)  # noqa: NPY002
+    points = law.inputs(rng, 2 * POINTS_A_BATCH)
+    p = law.probabilities(points)
+    classes = np.eye(p.shape[1])
+    models = (CLASSIFIERS[learner]().fit(*law.sample(rng, n)) for _ in range(CLASS_FITS))
+    fits = np.array(
+        [
+            m.predict_proba(points) if hasattr(m, "predict_proba") else classes[m.predict(points)]
+            for m in models
+        ]
+    )
+    votes, logs = classes[fits.argmax(axis=2)], np.log(np.maximum(fits, 1e-16))
+    half = 0.5 if len(classes) == 2 else 1
+    expected = {  # the loss of predictions q, and the mean prediction
+        "brier": (lambda q: half * np.sum(p * (1 - p) + (q - p) ** 2, -1), fits, fits.mean(0)),
+        "log": (lambda q: -np.sum(p * np.log(q), -1), np.exp(logs), softmax(logs.mean(0), 1)),
+        "zero_one": (
+            lambda q: 1 - np.sum(p * classes[q.argmax(-1)], -1),
+            votes,
+            votes.mean(0),
+        ),
+    }
+    terms = {}
+    for name, (loss, predictions, mean) in expected.items():
+        risk, noise = loss(predictions).mean(), loss(p).mean()
+        variance = (risk - loss(mean).mean()) * CLASS_FITS / (CLASS_FITS - 1)
+        bias2 = max(risk - noise - variance, 0.0)
+        terms[name] = {"bias2": bias2, "variance": variance, "noise": noise, "risk": risk}
+    return terms

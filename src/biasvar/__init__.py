@@ -28,6 +28,8 @@ _HOMES = {
     "complexity_curve": "study.comparison",
     "learning_curve": "study.curves",
     "noise_floor": "study.noise",
+    "simulate": "study.simulation",
+    "Truth": "study.truth",
     "read_table": "tables.read",
 }
 __all__ = sorted(_HOMES)

@@ -15,6 +15,7 @@ from biasvar.study.curves import LearningCurve
 from biasvar.study.decomposition import Decomposition
 from biasvar.study.diagnosis import Diagnosis
 from biasvar.study.estimate import Estimate
+from biasvar.study.simulation import Simulation
 
 _WIDTH = 100
 _BAR_WIDTH = 24
@@ -96,6 +97,24 @@ def _diagnosis(dx: Diagnosis) -> Parts:
     yield from section(words.caveats(dx), "dim")
 
 
+@parts.register
+def _simulation(result: Simulation) -> Parts:
+    if result.heavy_tailed:
+        yield line(words.subject(result), "dim")
+        yield line(words.NO_STABLE_MEAN, "bold")
+    else:
+        yield from _terms(result)
+    yield from section([words.risk_quantiles(result)])
+    if (coef := result.coefficients) and not result.heavy_tailed:
+        columns = zip(coef.terms, coef.truth, coef.bias, coef.variance, coef.mse, strict=True)
+        yield ""
+        yield table(
+            ["coefficient", "truth", "bias", "variance", "mean squared error"],
+            ([term, *map(words.number, numbers)] for term, *numbers in columns),
+        )
+    yield from section(result.notes, "dim")
+
+
 def _terms(result: Decomposition) -> Parts:
     def row(name: str, term: Estimate, colour: str = "") -> list[str | Text]:
         share = term.value / words.whole_error(result)
@@ -119,6 +138,9 @@ def _terms(result: Decomposition) -> Parts:
 def _contest(title: str, entries: Iterable[tuple[Any, Decomposition, Estimate]]) -> Table:
     def row(name: Any, result: Decomposition, gap: Estimate) -> list[str | Text]:
         terms = result.train_error, result.noise, result.bias2, result.variance, result.risk
+        if isinstance(result, Simulation) and result.heavy_tailed:
+            median = f"no stable mean; median {words.number(result.risk_quantiles[0.5])}"
+            return [str(name), *(words.number(term.value) for term in terms[:2]), *"???", median]
         excess = f"{words.number(gap.value)} ({words.span(gap)})" if gap.high else ""
         return [str(name), *(words.number(term.value) for term in terms), excess]
 

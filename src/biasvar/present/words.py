@@ -9,6 +9,7 @@ from biasvar.study.decomposition import Decomposition
 from biasvar.study.diagnosis import Diagnosis
 from biasvar.study.estimate import Estimate
 from biasvar.study.remedies import Remedy
+from biasvar.study.simulation import Simulation
 
 LOSS_NAMES = {
     "squared": "mean squared error",
@@ -16,11 +17,15 @@ LOSS_NAMES = {
     "log": "log loss",
     "zero_one": "error rate",
 }
+NO_STABLE_MEAN = (
+    "Heavy tails: rare, wild fits make most of the error, so its mean is not stable. "
+    "Go by the quantiles."
+)
 _WORTH_HAVING = 0.05  # of the error
 
 
 def number(value: float) -> str:
-    if 1000 <= abs(value) < 1e9:
+    if 999.5 <= abs(value) < 1e9:
         return f"{float(f'{value:.3g}'):,.0f}".replace("-", "−")
     return f"{value + 0.0:#.3g}".rstrip(".").replace("-", "−") if value else "0"
 
@@ -178,8 +183,17 @@ def caveats(result: Decomposition) -> list[str]:
             "noise at most, bias² at least: the intervals allow for it."
         )
     if result.heavy_tailed:
-        sentences.append("A few rows make much of the error, so every figure here is rough.")
+        rough = "A few rows make much of the error, so every figure here is rough."
+        sentences.append(NO_STABLE_MEAN if isinstance(result, Simulation) else rough)
     return [*sentences, *result.notes]
+
+
+def risk_quantiles(result: Simulation) -> str:
+    low, _, median, _, high = map(number, result.risk_quantiles.values())
+    return (
+        f"Over {result.rounds:,} training sets, one fit's risk has median {median}; nine in ten "
+        f"lie from {low} to {high}. The noise is {number(result.noise.value)}."
+    )
 
 
 def shared_caveats(results: Iterable[Decomposition], notes: tuple[str, ...]) -> list[str]:

@@ -68,7 +68,7 @@ def _code(value: Any) -> str:
     given = (
         f"{name}={_code(item)}"
         for name, item in value.get_params(deep=False).items()
-        if repr(item) != repr(defaults.get(name))
+        if repr(item) != repr(defaults.get(name)) or name == "degree"
     )
     home = "bv." if type(value).__module__.startswith("biasvar") else ""
     return f"{home}{type(value).__name__}({', '.join(given)})"

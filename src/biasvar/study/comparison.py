@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -13,7 +13,9 @@ from biasvar.study.estimate import Estimate
 from biasvar.study.losses import loss_for
 from biasvar.study.noise import check_noise
 from biasvar.study.result import Result
-from biasvar.study.setting import Options, prepare
+from biasvar.study.setting import prepare
+from biasvar.study.simulation import simulate_all
+from biasvar.study.truth import Truth
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -48,16 +50,16 @@ class ComplexityCurve(Result):
 def compare(
     models: Mapping[str, Any],
     X: Any,
-    y: Any,
-    *,
-    loss: str | None = None,
-    noise: Estimate | float | None = None,
-    **options: Unpack[Options],
+    y: Any = None,
+    **options: Any,
 ) -> Comparison:
-    """Decompose each named model's error, and pair their risks. The options are `decompose`'s."""
+    """Decompose each named model's error, and pair their risks.
+
+    The options are `decompose`'s; or pass a `Truth` for X and y, with `n` and `simulate`'s options.
+    """
     if not isinstance(models, Mapping) or not models:
         raise InputError('Pass the models by name, as {"name": model, ...}.')
-    results, differences = _contest(list(models.values()), X, y, loss, noise, options)
+    results, differences = _contest(list(models.values()), X, y, options)
     names = [str(name) for name in models]
     return Comparison(
         results=dict(zip(names, results, strict=True)),
@@ -70,23 +72,28 @@ def compare(
 def complexity_curve(
     model: Any,
     X: Any,
-    y: Any,
-    parameter: str,
-    values: Iterable[Any],
-    *,
-    loss: str | None = None,
-    noise: Estimate | float | None = None,
-    **options: Unpack[Options],
+    y: Any = None,
+    parameter: Any = None,
+    values: Iterable[Any] | None = None,
+    **options: Any,
 ) -> ComplexityCurve:
-    """Decompose the error at each value of a parameter. The options are `decompose`'s."""
-    loss_for([model], loss)
+    """Decompose the error at each value of a parameter.
+
+    The options are `decompose`'s; or pass a `Truth` for X and y, with `n` and `simulate`'s options:
+    `complexity_curve(model, truth, "basis__degree", range(1, 9), n=20)`.
+    """
+    if isinstance(X, Truth) and isinstance(y, str):
+        y, parameter, values = None, y, parameter if values is None else values
+    loss_for([model], options.get("loss"))
     if parameter not in model.get_params():
         raise unknown_name("parameter", str(parameter), model.get_params())
-    values = tuple(v.item() if isinstance(v, np.generic) else v for v in values)
+    values = tuple(
+        v.item() if isinstance(v, np.generic) else v for v in (() if values is None else values)
+    )
     if not values:
         raise InputError(f"Give at least one value of {parameter}.")
     models = [clone(model).set_params(**{parameter: value}) for value in values]
-    results, differences = _contest(models, X, y, loss, noise, options)
+    results, differences = _contest(models, X, y, options)
     as_good = [i for i, difference in enumerate(differences) if _as_good(difference, results[i])]
     # Whichever way the parameter runs, a less flexible model fits its training rows less well.
     simplest = max(as_good, key=lambda i: results[i].train_error.value)
@@ -117,9 +124,16 @@ def _notes(names: list[str], results: list[Decomposition]) -> tuple[str, ...]:
 
 
 def _contest(
-    models: list[Any], X: Any, y: Any, loss: str | None, noise: Any, options: Options
+    models: list[Any], X: Any, y: Any, options: Any
 ) -> tuple[list[Decomposition], list[Estimate]]:
-    check_noise(noise)
+    loss = options.pop("loss", None)
+    results: list[Decomposition]
+    if isinstance(X, Truth):
+        simulated = simulate_all(models, X, options.pop("n", y), loss, options)
+        results = [result for result, _ in simulated]
+        least = simulated[_best(results)][1]
+        return results, [(risk - least).estimate() for _, risk in simulated]
+    check_noise(noise := options.pop("noise", None))
     analyses = analyse(models, prepare(X, y, loss_for(models, loss), **options), noise)
     results = [analysis.result for analysis in analyses]
     best = analyses[_best(results)]

@@ -6,12 +6,13 @@ from typing import Any, Unpack
 import numpy as np
 
 from biasvar.study.estimate import Estimate
-from biasvar.study.levels import Plan, plan_refits, try_model
+from biasvar.study.levels import plan_refits, try_model
 from biasvar.study.losses import LEAST_PROBABILITY, loss_for
 from biasvar.study.noise import Floor, check_noise, floor_for
 from biasvar.study.result import Result
 from biasvar.study.sample import column_names
 from biasvar.study.setting import Options, Setting, prepare
+from biasvar.study.splits import Plan
 from biasvar.study.terms import Terms, split_error
 from biasvar.study.trials import Trials
 

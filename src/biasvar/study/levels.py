@@ -1,32 +1,21 @@
 """Refit a model at several training sizes, and measure its risk and variance at each."""
 
 from collections import Counter
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from biasvar.errors import InputError
 from biasvar.numerics.arrays import FloatArray
+from biasvar.study.linear_trials import linear_trials
 from biasvar.study.measured import mean_of
 from biasvar.study.refit import Refit, describe_failures, stack_predictions
 from biasvar.study.sample import LARGE
 from biasvar.study.setting import Setting
-from biasvar.study.splits import Panel, Split, require_training_rows
-from biasvar.study.trials import Level, RowTerms, Trials
+from biasvar.study.splits import Plan, Split, require_training_rows
+from biasvar.study.trials import Level, RowTerms, Trials, spread_between
 
 _MOST_WARNINGS = 3
-
-
-@dataclass(frozen=True)
-class Plan:
-    """For each training size, largest first, its panels: one a round."""
-
-    sizes: list[list[Panel]]
-
-    @property
-    def folds(self) -> list[Panel]:
-        return self.sizes[0]
 
 
 def plan_refits(setting: Setting) -> Plan:
@@ -44,6 +33,8 @@ def plan_refits(setting: Setting) -> Plan:
 
 
 def try_model(model: Any, setting: Setting, plan: Plan, label: str = "Refitting") -> Trials:
+    if trials := linear_trials(model, setting.sample, plan):
+        return trials
     sample, everything = setting.sample, np.arange(len(setting.sample))
     panels = [[Split(everything, everything)], *(p for size in plan.sizes for p in size)]
     refitted = setting.refit(model, panels, label)
@@ -85,10 +76,10 @@ def _level(panels: list[list[Refit]], setting: Setting) -> tuple[Level, FloatArr
         risk += loss.value(y, fits).mean(axis=0) / len(panels)
         variance += terms / len(panels)
         by_split += [terms[refit.split.test].mean() for refit in panel]
-    # Each row was tested by len(fits) refits, so only one in that many is fresh evidence.
-    spread = np.std(by_split, ddof=1) * np.sqrt(len(fits) / len(by_split))
     measures = mean_of(risk, sample, rows), mean_of(variance, sample, rows)
-    return Level(training_rows(panels), *measures, float(spread)), variance
+    return Level(
+        training_rows(panels), *measures, spread_between(np.array(by_split), len(fits))
+    ), variance
 
 
 def _notes(refits: list[Refit]) -> list[str]:

@@ -77,5 +77,11 @@ def mean_of(
     return Measured(value, np.bincount(bundles, pulls, len(sample.bundle_sizes)).astype(np.float64))
 
 
+def mean_from_sums(sums: FloatArray, sizes: IntArray) -> Measured:
+    """The same average, from each bundle's sum of terms."""
+    value = float(sums.sum() / sizes.sum())
+    return Measured(value, (sums - value * sizes) / sizes.sum())
+
+
 def exactly(value: float, sample: Sample) -> Measured:
     return Measured(float(value), np.zeros(len(sample.bundle_sizes)))

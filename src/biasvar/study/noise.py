@@ -14,7 +14,7 @@ from biasvar.study.estimate import Estimate
 from biasvar.study.losses import loss_named
 from biasvar.study.measured import Measured, exactly, mean_of
 from biasvar.study.references import References
-from biasvar.study.refit import Job, describe_failures, stack_predictions
+from biasvar.study.refit import Job, describe_failures, refit, stack_predictions
 from biasvar.study.sample import LARGE
 from biasvar.study.setting import Options, Setting, prepare
 from biasvar.study.splits import Panel, require_training_rows, thin
@@ -26,8 +26,8 @@ _MOST_TRAINED = 15_000
 _TESTED_WHEN_SMALLER = 10_000
 _FEWEST_TWINS = 20
 # The references' own bias, as a share of their variance: the likely amount, and the most.
-_LIKELY_BIAS = 0.25
-_MOST_BIAS = 0.9
+_LIKELY_BIAS = 0.45
+_MOST_BIAS = 1.3
 _MOST_FALL = 0.5  # how much of its last fall the floor may still have ahead
 
 
@@ -146,8 +146,8 @@ def refit_references(
         lambda model, X, target: model.predict(X),
         releases_gil=True,
     )
-    refitted = setting.refitter.refit(job, panels, setting.rng("references"), label)
-    if failures := describe_failures([refit for panel in refitted for refit in panel]):
+    refitted = refit(job, panels, setting.workers, setting.rng("references"), label)
+    if failures := describe_failures([each for panel in refitted for each in panel]):
         raise InputError(f"biasvar's reference learners cannot fit this table. {failures}")
     stacked = (stack_predictions(panel, len(sample)) for panel in refitted)
     return [(rows, centre + scale * fits) for rows, fits in stacked]

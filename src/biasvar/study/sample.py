@@ -57,6 +57,12 @@ class Sample:
     def bundle_sizes(self) -> IntArray:
         return np.bincount(self.bundles)
 
+    @cached_property
+    def by_bundle(self) -> IntArray:
+        return np.argsort(
+            self.bundles.astype(np.min_scalar_type(self.bundles.max())), kind="stable"
+        )
+
     @property
     def independent(self) -> bool:
         return self.groups is None and self.timeline is None

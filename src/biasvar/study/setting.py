@@ -8,9 +8,10 @@ import numpy as np
 
 from biasvar.errors import InputError, unknown_name
 from biasvar.study.losses import Loss
-from biasvar.study.refit import Job, Refit, Refitter
+from biasvar.study.refit import Job, Refit, refit
 from biasvar.study.sample import Sample, check_sample
 from biasvar.study.splits import Panel, Splitter
+from biasvar.study.workers import Workers
 
 
 class Options(TypedDict, total=False):
@@ -29,7 +30,7 @@ class Setting:
     sample: Sample
     loss: Loss
     seed: int
-    refitter: Refitter
+    workers: Workers
 
     def rng(self, purpose: str) -> np.random.Generator:
         """Each purpose has its own stream, so that no part's draws depend on another's."""
@@ -42,7 +43,7 @@ class Setting:
         self, model: Any, panels: list[Panel], label: str, tested_on: Any = None
     ) -> list[list[Refit]]:
         job = Job(model, self.sample, self.loss.predict, tested_on)
-        return self.refitter.refit(job, panels, self.rng("seeds"), label)
+        return refit(job, panels, self.workers, self.rng("seeds"), label)
 
 
 def prepare(X: Any, y: Any, loss: Loss, **options: Unpack[Options]) -> Setting:
@@ -52,8 +53,8 @@ def prepare(X: Any, y: Any, loss: Loss, **options: Unpack[Options]) -> Setting:
     sample = check_sample(
         X, y, loss.classify, options.get("groups"), options.get("time"), options.get("gap")
     )
-    refitter = Refitter(options.get("n_jobs"), options.get("progress"))
-    return Setting(sample, loss, check_seed(options.get("random_state", 0)), refitter)
+    workers = Workers(options.get("n_jobs"), options.get("progress"))
+    return Setting(sample, loss, check_seed(options.get("random_state", 0)), workers)
 
 
 def check_seed(random_state: int | None) -> int:

@@ -26,6 +26,17 @@ The fits that test one row share no training row, so their spread is the learner
 """
 
 
+@dataclass(frozen=True)
+class Plan:
+    """For each training size, largest first, its panels: one a round."""
+
+    sizes: list[list[Panel]]
+
+    @property
+    def folds(self) -> list[Panel]:
+        return self.sizes[0]
+
+
 class Splitter:
     """Deals whole units at random, evenly by class, and anew at each call.
 

@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 
 from biasvar.numerics.arrays import FloatArray, IntArray
 
-_VARIANCE_PRICE = 0.15  # variance cancels in the floor, but it still blurs it
+_VARIANCE_PRICE = 0.3  # variance cancels in the floor, but it still blurs it
 _FOLDS = 5
 
 

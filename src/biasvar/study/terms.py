@@ -49,24 +49,31 @@ def split_error(trials: Trials, floor: Floor, setting: Setting) -> Terms:
     carried = carry(trials, len(setting.sample), signed)
     risk, variance, noise, reach = carried.risk, carried.variance, floor.level, floor.reach
     bias2, notes = carried.systematic - noise, floor.notes
-    # No model's mean prediction beats the truth, so the model itself bounds the noise.
-    if (excess := -min(bias2.value, (risk - noise).value)) > 0:
-        beyond_chance = bias2.estimate().high < 0
+    # No mean prediction beats the truth. Where one seems to, each figure yields by its doubt.
+    if bias2.value < 0:
+        beyond_chance, excess = bias2.estimate().high < 0, -bias2.value
+        firm = np.linalg.norm([*noise.doubts.values(), reach / 2]) ** 2
+        loose = carried.split_error**2
         if floor.given and not beyond_chance:
-            risk = risk.at(risk.value + excess)
-        elif floor.given:
-            notes += (
-                f"The noise given, {noise.value:.3g}, is more than this model's error leaves "
-                "room for, so it was lowered to what is left.",
-            )
-            noise, reach = carried.systematic.at(noise.value - excess), noise.value - excess
-        elif beyond_chance:  # the references missed what the model found, and may miss more
-            noise = carried.systematic.at(noise.value - excess)
-            reach = min(max(reach - excess, excess), noise.value)
-            bias2 = bias2 * 0
+            taken = min(excess * loose / (bias2.error**2 or 1), max(variance.value, 0))
+            variance = variance.at(variance.value - taken)
         else:
-            noise = noise.at(noise.value - excess)
-        bias2 = bias2.at(max(-variance.value, 0))
-        risk = risk.at(noise.value + bias2.value + variance.value)
+            taken = min(excess * loose / (firm + loose + 1e-300), 2 * carried.split_error)
+            taken = min(taken, max(variance.value, 0))
+            variance, lowered = variance.at(variance.value - taken), noise.value - excess + taken
+            # The references missed what the model found, and may miss more.
+            noise = (carried.systematic if beyond_chance else noise).at(lowered)
+            reach = max(reach - excess + taken, excess if beyond_chance else 0)
+            if beyond_chance:
+                bias2 = bias2 * 0
+        if floor.given and beyond_chance:
+            notes += (
+                f"The noise given, {floor.level.value:.3g}, is more than this model's error "
+                "leaves room for, so it was lowered to what is left.",
+            )
+        bias2 = bias2.at(0)
+    if variance.value + bias2.value < 0:  # a signed effect cannot take the risk below the noise
+        variance = variance.at(-bias2.value)
+    risk = risk.at(noise.value + bias2.value + variance.value)
     reach = min(reach, noise.value)
     return Terms(risk, bias2, variance, noise, reach, carried.decay, signed, notes)

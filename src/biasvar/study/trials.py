@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from biasvar.numerics.arrays import FloatArray
 from biasvar.study.measured import Measured
 
@@ -44,3 +46,8 @@ class Trials:
     levels: list[Level]
     by_row: Callable[[], RowTerms]
     notes: list[str]
+
+
+def spread_between(by_split: FloatArray, fits_a_row: int) -> float:
+    """Each row is tested by several splits, so only one split in that many is fresh evidence."""
+    return float(np.std(by_split, ddof=1) * np.sqrt(fits_a_row / len(by_split)))

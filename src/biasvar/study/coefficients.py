@@ -1,0 +1,82 @@
+"""A model's coefficients, and the values that they aim at under a known truth."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from biasvar.models.least_squares import LeastSquares
+from biasvar.models.linear import INTERCEPT, LinearModel
+from biasvar.models.logistic import Logistic
+from biasvar.numerics.arrays import FloatArray
+from biasvar.study.points import Points
+from biasvar.study.sample import take_rows
+from biasvar.study.target import Target
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    """Each coefficient over training sets, the intercept first: mse = bias² + variance.
+
+    `truth` is the best fit of the model's own terms to the truth, with no noise and no penalty.
+    The totals are those of the whole vector.
+    """
+
+    terms: tuple[str, ...]
+    truth: FloatArray
+    mean: FloatArray
+    bias: FloatArray
+    variance: FloatArray
+    mse: FloatArray
+    total_bias2: float
+    total_variance: float
+    total_mse: float
+
+    @staticmethod
+    def of(
+        terms: list[str], truth: FloatArray, mean: FloatArray, variance: FloatArray
+    ) -> "Coefficients":
+        bias = mean - truth
+        mse = bias**2 + variance
+        totals = float(bias @ bias), float(variance.sum()), float(mse.sum())
+        return Coefficients(tuple(terms), truth, mean, bias, variance, mse, *totals)
+
+
+def _last(model: Any) -> Any:
+    return _last(model[-1]) if isinstance(model, Pipeline) else model
+
+
+def coefficients_of(model: Any, target: Target) -> FloatArray:
+    """Return the intercept and the coefficients, if the model has one vector of them."""
+    last = _last(model)
+    if len(target.classes) > 2 or not (hasattr(last, "coef_") and hasattr(last, "intercept_")):
+        return np.empty(0)
+    if target.classes and not hasattr(last, "predict_proba"):  # a margin has no true scale
+        return np.empty(0)
+    return np.append(last.intercept_, last.coef_).astype(np.float64)
+
+
+def aimed_at(model: Any, points: Points, rng: np.random.Generator) -> tuple[list[str], FloatArray]:
+    """Return the terms' names, and their best coefficients."""
+    law, X, last = points.law, points.X, _last(model)
+    names = None
+    if isinstance(model, Pipeline) and len(model) > 1:
+        before = clone(model[:-1]).fit(X, law.draw(rng))
+        X = before.transform(X)
+        X = X.toarray() if hasattr(X, "toarray") else X
+        if all(hasattr(step, "get_feature_names_out") for _, step in before.steps):
+            names = [str(name) for name in before.get_feature_names_out()]
+    basis = last.basis if isinstance(last, LinearModel) else None
+    if law.target.classes:
+        both = np.tile(np.arange(len(points.weights)), 2)
+        chances = (law.centre * points.weights[:, None]).T.ravel() * len(both)
+        best: Any = Logistic(basis=basis).fit(
+            take_rows(X, both), np.repeat([0, 1], len(both) // 2), chances
+        )
+    else:
+        best = LeastSquares(basis, getattr(last, "fit_intercept", True))
+        best.fit(X, law.centre[:, 0], points.weights / points.weights.mean())
+    terms = names if names and basis is None and len(names) == len(best.terms_) else best.terms_
+    return [INTERCEPT, *terms], coefficients_of(best, law.target)

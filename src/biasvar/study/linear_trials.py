@@ -1,0 +1,158 @@
+"""A linear model's trials without a refit: each fit and each error is a sum over bundles of rows.
+
+Only what plain refits would give to rounding qualifies. A polynomial's span does not depend on the
+rows that shaped its basis, and ridge's scaling is taken from each split's own sums.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from biasvar.errors import InputError
+from biasvar.models.basis import fresh_basis
+from biasvar.models.encoding import Use
+from biasvar.models.least_squares import LeastSquares
+from biasvar.models.polynomial import Polynomial
+from biasvar.models.ridge import Ridge
+from biasvar.models.table import Table
+from biasvar.numerics.arrays import BoolArray, FloatArray
+from biasvar.numerics.rows import Matrix
+from biasvar.study.measured import mean_from_sums
+from biasvar.study.sample import LARGE, Sample
+from biasvar.study.splits import Panel, Plan
+from biasvar.study.trials import Level, RowTerms, Trials, spread_between
+
+_MOST_TERMS = 300
+_LEAST_PIVOT = 1e-7  # of a column's squares; below it, sums of squares lose too many digits
+
+
+@dataclass(frozen=True)
+class _Fits:
+    """A panel's fits as vectors r, for which r · [1, terms, y] is a residual."""
+
+    residuals: FloatArray
+    tested: BoolArray
+    rows: float
+
+    @property
+    def count(self) -> int:
+        return int(self.tested[:, 0].sum())
+
+    def of_bundles(self) -> FloatArray:
+        """Return fits × bundles × r: the fits that test each bundle."""
+        splits = np.nonzero(self.tested.T)[1].reshape(-1, self.count).T
+        return self.residuals[splits]
+
+
+def linear_trials(model: Any, sample: Sample, plan: Plan) -> Trials | None:
+    """Return None where the model or the table needs plain refits."""
+    if sample.unit_count <= LARGE or sample.timeline is not None or not _qualifies(model):
+        return None
+    try:
+        design = _Design(model, sample)
+        if design.terms.shape[1] > _MOST_TERMS:
+            return None
+        grams = np.array([Z.T @ Z for Z in map(design.block, range(len(design.sizes)))])
+        whole = _solve(grams.sum(axis=0)[None], model)
+        folds, *smaller = (_fit(size[0], grams, sample, model) for size in plan.sizes)
+    except (InputError, np.linalg.LinAlgError):  # plain refits will cope, or name the cause
+        return None
+    sizes = sample.bundle_sizes
+
+    def level(fits: _Fits) -> Level:
+        vectors = fits.of_bundles()
+        variance = _squares(vectors - vectors.mean(axis=0), grams).sum(axis=0) / (fits.count - 1)
+        by_split = (fits.tested @ variance) / (fits.tested @ sizes)
+        risk = mean_from_sums(_squares(vectors, grams).mean(axis=0), sizes)
+        return Level(
+            fits.rows, risk, mean_from_sums(variance, sizes), spread_between(by_split, fits.count)
+        )
+
+    return Trials(
+        folds.rows,
+        mean_from_sums(_squares(folds.of_bundles(), grams)[0], sizes),
+        mean_from_sums(_squares(np.tile(whole, (1, len(sizes), 1)), grams)[0], sizes),
+        [level(fits) for fits in smaller],
+        cache(lambda: _by_row(_Design(model, sample), sample, folds, smaller[0])),
+        [],
+    )
+
+
+def _qualifies(model: Any) -> bool:
+    if type(model) is Ridge:
+        return model.basis is None and isinstance(model.alpha, int | float) and model.alpha > 0
+    return has_fixed_span(model)
+
+
+def has_fixed_span(model: Any) -> bool:
+    """Whether the model is least squares on functions that no training rows can change."""
+    if type(model) is not LeastSquares or model.fit_intercept is not True:
+        return False
+    return model.basis is None or type(model.basis) is Polynomial
+
+
+class _Design:
+    """The rows in order of their bundles, as [1, terms, y] about a point near their mean."""
+
+    def __init__(self, model: Any, sample: Sample) -> None:
+        self.y, self.sizes = sample.target.values[sample.by_bundle], sample.bundle_sizes
+        use = Use(penalised=type(model) is Ridge)
+        table = Table(sample.inputs(sample.by_bundle))
+        self.terms: Matrix = fresh_basis(model.basis).prepare(table, self.y, None, use).X
+        self.ends = np.cumsum(self.sizes)
+        self.origin = self.terms[: self.ends[0]].mean(axis=0, dtype=np.float64), self.y.mean()
+
+    def block(self, bundle: int) -> FloatArray:
+        rows = slice(self.ends[bundle] - self.sizes[bundle], self.ends[bundle])
+        terms = self.terms[rows]
+        Z = np.empty_like(terms, np.float64, shape=(len(terms), terms.shape[1] + 2))
+        Z[:, 0], Z[:, -1] = 1, self.y[rows] - self.origin[1]
+        np.subtract(terms, self.origin[0], out=Z[:, 1:-1])
+        return Z
+
+
+def _fit(panel: Panel, grams: FloatArray, sample: Sample, model: Any) -> _Fits:
+    witnesses = sample.by_bundle[np.cumsum(sample.bundle_sizes) - 1]
+
+    def holds(rows: Any) -> BoolArray:
+        held: BoolArray = (
+            rows[np.minimum(np.searchsorted(rows, witnesses), len(rows) - 1)] == witnesses
+        )
+        return held
+
+    trained = np.array([holds(split.train) for split in panel])
+    sums = np.tensordot(trained.astype(np.float64), grams, 1)
+    tested = np.array([holds(split.test) for split in panel])
+    return _Fits(_solve(sums, model), tested, float(sums[:, 0, 0].mean()))
+
+
+def _solve(sums: FloatArray, model: Any) -> FloatArray:
+    if not np.isfinite(sums).all():
+        raise np.linalg.LinAlgError
+    system, terms = sums.copy(), np.arange(1, sums.shape[1] - 1)
+    if type(model) is Ridge:
+        rows = sums[:, :1, 0]
+        variances = sums[:, terms, terms] / rows - (sums[:, 0, terms] / rows) ** 2
+        system[:, terms, terms] += model.alpha * (variances if model.standardize else 1)
+    pivots = np.diagonal(np.linalg.cholesky(system), axis1=1, axis2=2) ** 2
+    if np.any(pivots <= _LEAST_PIVOT * np.diagonal(system, axis1=1, axis2=2)):
+        raise np.linalg.LinAlgError
+    coef = np.linalg.solve(system[:, :-1, :-1], system[:, :-1, -1:])[..., 0]
+    return np.column_stack([-coef, np.ones(len(coef))])
+
+
+def _squares(vectors: FloatArray, grams: FloatArray) -> FloatArray:
+    squares: FloatArray = np.sum((vectors[..., None, :] @ grams)[..., 0, :] * vectors, axis=-1)
+    return squares
+
+
+def _by_row(design: _Design, sample: Sample, folds: _Fits, halves: _Fits) -> RowTerms:
+    vectors = np.concatenate([folds.of_bundles(), halves.of_bundles()])
+    residuals = np.empty((len(vectors), len(sample)))
+    residuals[:, sample.by_bundle] = np.hstack(
+        [vectors[:, bundle] @ design.block(bundle).T for bundle in range(len(design.sizes))]
+    )
+    held_out = (sample.target.values - residuals[0])[None, :, None]
+    return RowTerms(held_out, residuals[0] ** 2, residuals[1:].var(axis=0, ddof=1))

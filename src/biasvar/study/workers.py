@@ -1,0 +1,85 @@
+"""The one place where a study runs in parallel. Timing decides where work runs, never its result."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+
+from biasvar.errors import InputError
+from biasvar.study.one_thread import one_thread
+from biasvar.study.progress import ProgressBar
+
+_WORTH_PROCESSES_SECONDS = 5.0  # starting them takes about half of this
+_BATCH_SECONDS = 0.5
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+
+@dataclass
+class Workers:
+    n_jobs: int | None
+    progress: bool | None
+    _processes_started: bool = field(default=False, init=False)
+
+    def __post_init__(self) -> None:
+        if self.n_jobs is not None and (
+            not isinstance(self.n_jobs, int | np.integer) or self.n_jobs == 0
+        ):
+            raise InputError(f"n_jobs must be a count of workers, or -1, not {self.n_jobs!r}.")
+
+    def map(
+        self, work: Callable[[Task], Outcome], tasks: list[Task], label: str, threads: bool = False
+    ) -> list[Outcome]:
+        """Do the tasks in order. `threads` says that the work releases the GIL."""
+        outcomes: list[Outcome] = []
+        # The outer contexts restore process-wide state that worker threads would race on.
+        with (
+            ProgressBar(label, len(tasks), self.progress) as bar,
+            one_thread(),
+            warnings.catch_warnings(),
+        ):
+            for batch in self._batches(work, tasks, threads):
+                outcomes += batch
+                bar.advance(len(batch))
+        return outcomes
+
+    def _batches(
+        self, work: Callable[[Task], Outcome], tasks: list[Task], threads: bool
+    ) -> Iterator[list[Outcome]]:
+        count = effective_n_jobs(-1 if self.n_jobs is None else self.n_jobs)
+        done, fastest = 0, np.inf
+        while done < len(tasks) and not (
+            count > 1 and self._worth_workers(len(tasks) - done, fastest, threads)
+        ):
+            start = time.perf_counter()
+            with parallel_config("sequential"):
+                outcome = work(tasks[done])
+            # The fastest so far, since a first fit may include imports or compiling.
+            done, fastest = done + 1, min(fastest, time.perf_counter() - start)
+            yield [outcome]
+        if left := tasks[done:]:
+            self._processes_started |= not threads
+            size = int(np.clip(_BATCH_SECONDS / fastest, 1, max(1, len(left) / (4 * count))))
+            prefer = "threads" if threads else "processes"
+            yield from Parallel(count, prefer=prefer, return_as="generator")(
+                delayed(_run)(work, left[start : start + size])
+                for start in range(0, len(left), size)
+            )
+
+    def _worth_workers(self, left: int, seconds_each: float, threads: bool) -> bool:
+        if left == 1 or threads:
+            return left > 1
+        if seconds_each == np.inf:  # one task here first, to size the batches
+            return False
+        least = _BATCH_SECONDS if self._processes_started else _WORTH_PROCESSES_SECONDS
+        return self.n_jobs is not None or left * seconds_each > least
+
+
+def _run(work: Callable[[Task], Outcome], tasks: list[Task]) -> list[Outcome]:
+    with one_thread(), parallel_config("sequential"):
+        return [work(task) for task in tasks]
