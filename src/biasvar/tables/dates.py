@@ -141,11 +141,12 @@ def parse_iso_dates(cells: pl.Series) -> pl.Series | None:
         return None
     with suppress(pl.exceptions.PolarsError):
         if top.str.contains(f"^{day}$").all():
-            return cells.str.to_date("%Y-%m-%d") if (cells.str.len_bytes() == 10).all() else None
+            full = (cells.str.len_bytes() == 10).all()  # %Y would take 24 for the year 24
+            return cells.str.to_date("%Y-%m-%d", cache=False) if full else None
         if top.str.contains(f"^{day}[ T][0-9:.]{{8,}}Z?$").all():
             zone = "Z" * top[0].endswith("Z")
             form = f"%Y-%m-%d{top[0][10]}%H:%M:%S{'%.f' * ('.' in top[0])}{zone}"
-            moments = cells.str.to_datetime(form, time_unit="us")
+            moments = cells.str.to_datetime(form, time_unit="us", cache=False)
             if (moments.dt.truncate("1d") == moments).all():
                 return moments.dt.date()
             return moments.dt.replace_time_zone("UTC" if zone else None)

@@ -37,10 +37,10 @@ def parse_numbers(cells: pl.Series, stated: str | None, usual: dict[str, str]) -
     parts = _split(cells)
     mark = _decimal_mark(cells, parts["digits"], stated, usual)
     if cells.str.contains(_SIMPLE).all():  # the same as below, but several times faster
-        readable = parts["digits"].str.contains(_DIGITS[mark])
+        fitting = parts["digits"].str.contains(_DIGITS[mark])
         plain = cells.str.replace_all("." if mark == "," else ",", "", literal=True)
         numbers = plain.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        return numbers.set(~readable, None)
+        return numbers.set(~fitting, None)
     digits = pl.col("digits").str.replace_all(f"[^0-9{mark}]", "").str.replace(",", ".")
     scale = pl.col("scale").replace_strict(_POWER_OF, default=0, return_dtype=pl.Int32)
     # The power goes into the text, so that 434.04M rounds once and is exactly 434,040,000.
