@@ -88,6 +88,9 @@ class Blend:
                 yield smoother, rows, share[rows, None]
 
 
+Curve = Smoother | Blend
+
+
 def adaptive_blend(points: Points, kernel: Kernel, degree: int, least_bins: int) -> Blend:
     count = max(_BINS, least_bins)
     bins = points.standardized()

@@ -16,13 +16,13 @@ from biasvar.numerics.threads import map_threads
 
 _TILE = 24
 _PARTS = 8
-_CACHED = 192  # rows that stay in the fastest cache while a tile's points use them
+_CACHED = 160  # rows that stay in the fastest cache while a tile's points use them
 
 
 def plane_sums(
     tiles: Tiles, points: Points, at: FloatArray, radius: FloatArray, shape: PolynomialKernel
 ) -> tuple[FloatArray, FloatArray]:
-    """The summed `products` of a plane and y − mean(y) at each point, and the plane's terms there."""
+    """The summed `products` of a plane and y − mean(y) at each point, and its terms there."""
     y, weight = points.y[tiles.order] - points.y.mean(), points.weight[tiles.order]
     width = at.shape[1]
     results = np.empty((len(at), 9 if width == 2 else 14)), np.ones((len(at), 1 + width))
@@ -95,9 +95,9 @@ def _gather(known: Any, wanted: Any, box: int, reach: float, core: float, near: 
 def _add_rows(
     near: FloatArray, start: int, stop: int, offsets: Any, case: Any, core: bool, sums: FloatArray
 ) -> None:
-    """Add rows of `near` to the sums of each point, whose offsets from the last, and radii, are given.
+    """Add rows of `near` to each point's sums or, for the core, to the moments with 1, x and |x|².
 
-    For the core, add them instead to the moments with each coordinate, 1 and the squared length.
+    A row of `offsets` is a point, less the centre, and then 1 / radius². The last is the centre.
     """
     width, power, exponent = len(case[0]), len(case[1]), len(case[2]) - 1
     size, count = (width + 1) * (width + 4) // 2, stop - start
@@ -115,7 +115,7 @@ def _add_rows(
     for j in range(width + 2 if core else len(offsets) - 1):
         if not core:
             point = offsets[j, 0], offsets[j, 1], offsets[j, width - 1]
-            inverse = 1 / offsets[j, width] ** 2
+            inverse = offsets[j, width]
             for i in range(count):
                 square = 0.0
                 for k in range(width):
@@ -157,7 +157,7 @@ def _sum_planes(
             for k in range(width):
                 offsets[count, k] = 0.5 * (low[k, tile] + high[k, tile])
                 terms[row, 1 + k] = offsets[j, k] = at[k, first + j] - offsets[count, k]
-            offsets[j, width] = radius[row]
+            offsets[j, width] = 1 / radius[row] ** 2
             least, most = min(least, radius[row]), max(most, radius[row])
         ends = _gather(known, wanted, tile, most**2, (least * RIM) ** 2 * parabola, near)
         for core in range(2):
@@ -171,7 +171,7 @@ def _sum_planes(
                 for k in range(width):
                     offset = offsets[j, k]
                     square += offset * (offset * found[1, 0, term] - 2 * found[1, 1 + k, term])
-                inside = found[1, 0, term] - square / offsets[j, width] ** 2
+                inside = found[1, 0, term] - square * offsets[j, width]
                 sums[order[first + j], term] = found[0, j, term] + inside
 
 

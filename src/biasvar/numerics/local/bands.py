@@ -4,32 +4,33 @@ The band is built around the fit less its estimated bias, with the variance of t
 (the robust bias correction of Calonico, Cattaneo and Farrell), and stretched to hold the fit.
 """
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import stdtrit
 
 from biasvar.errors import InputError
 from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.local.adaptive import FEWEST_POINTS, Blend, Curve, adaptive_blend
+from biasvar.numerics.local.kernels import KERNELS
 from biasvar.numerics.local.noise import Noise, fit_noise
 
-if TYPE_CHECKING:
-    from biasvar.numerics.local.fitted import Curve
+_OUTWARD = np.array([-1.0, 1.0])
 
 
 @dataclass(frozen=True)
 class Bands:
     """`looks` is how many independent tests would stray as far as the whole curve does."""
 
-    curve: "Curve"
-    corrected: "Curve"
+    curve: Curve
+    corrected: Curve
     noise: Noise
     noise_of_points: FloatArray
     looks: float
 
     @classmethod
-    def of(cls, curve: "Curve") -> "Bands":
+    def of(cls, curve: Curve) -> "Bands":
         points = curve.points
         fit, leverage, variance = curve.fits(points.x, noise=1 / points.weight).T
         own = np.minimum(points.weight * leverage, 1.0)
@@ -51,16 +52,39 @@ class Bands:
 
     def at(self, at: FloatArray, level: float, kind: str) -> FloatArray:
         """The low and the high end, side by side."""
-        fit = self.curve.fits(at)[:, 0]
-        centre, _, variance = self.corrected.fits(at, noise=self.noise_of_points).T
-        points = self.curve.points
-        weight = points.weight.sum() / (len(points) + points.spare.sum())
-        noise, freedom = self.noise.at([*at.T, np.full(len(at), weight)])
-        if kind == "new":
-            variance = variance + noise / weight
         tail = (1 - level) / 2 / (self.looks if kind == "simultaneous" else 1)
+        fit, ends = self.curve.fits(at)[:, :1], self._ends(self.corrected, at, tail, kind == "new")
+        if kind == "simultaneous" and self._sharp_places:
+            knots, sharpness, closer = self._sharp_places
+            share = np.interp(at[:, 0], knots, sharpness)
+            rows = np.flatnonzero(share)
+            further = (self._ends(closer, at[rows], tail, False) - ends[rows]) * _OUTWARD
+            ends[rows] += share[rows, None] * np.maximum(further, 0) * _OUTWARD
+        return np.maximum(ends * _OUTWARD, fit * _OUTWARD) * _OUTWARD
+
+    @cached_property
+    def _sharp_places(self) -> tuple[FloatArray, FloatArray, Blend] | None:
+        """Where one column's curve turns too fast for its bias to be estimated, from 0 to 1.
+
+        One such place would lose the whole curve, so there the band also holds a narrower fit's.
+        """
+        points = self.curve.points
+        if points.x.shape[1] > 1 or len(points) < FEWEST_POINTS:
+            return None
+        blend = adaptive_blend(points, KERNELS["epanechnikov"], 1, 0)
+        inverse = np.array([1 / smoother.radius for smoother in blend.smoothers]) @ blend.shares
+        sharpness = np.clip(np.log2(inverse / np.median(inverse)) - 0.5, 0, 1)
+        closer = [replace(smoother, radius=smoother.radius / 3) for smoother in blend.smoothers]
+        return blend.knots, sharpness, replace(blend, smoothers=closer)
+
+    def _ends(self, curve: Curve, at: FloatArray, tail: float, new: bool) -> FloatArray:
+        if not len(at):
+            return np.empty((0, 2))
+        centre, _, variance = curve.fits(at, noise=self.noise_of_points).T
+        weight = curve.points.weight.sum() / (len(curve.points) + curve.points.spare.sum())
+        noise, freedom = self.noise.at([*at.T, np.full(len(at), weight)])
         # The quantile is slow to compute, and its logarithm is smooth in 1 / freedom.
         doubts = np.linspace(1 / freedom.max(), 1 / freedom.min(), 33)
         quantile = np.exp(np.interp(1 / freedom, doubts, np.log(-stdtrit(1 / doubts, tail))))
-        half = quantile * np.sqrt(variance)
-        return np.column_stack([np.minimum(centre - half, fit), np.maximum(centre + half, fit)])
+        half = quantile * np.sqrt(variance + new * noise / weight)
+        return np.asarray(centre[:, None] + half[:, None] * _OUTWARD)

@@ -8,19 +8,17 @@ from typing import Any, Literal
 import numpy as np
 
 from biasvar.numerics.arrays import FloatArray
-from biasvar.numerics.local.adaptive import FEWEST_POINTS, Blend, adaptive_blend
+from biasvar.numerics.local.adaptive import FEWEST_POINTS, Curve, adaptive_blend
 from biasvar.numerics.local.bands import Bands
 from biasvar.numerics.local.cloud import Cloud
 from biasvar.numerics.local.kernels import Kernel, polynomial_like
 from biasvar.numerics.local.line import Line
-from biasvar.numerics.local.points import Points, Rows
+from biasvar.numerics.local.points import Points, Rows, gathered
 from biasvar.numerics.local.robust import robust_fit
 from biasvar.numerics.local.search import Search, search_line
 from biasvar.numerics.local.search_columns import search_columns
 from biasvar.numerics.local.smoother import Smoother
 from biasvar.numerics.local.terms import all_terms, estimable
-
-Curve = Smoother | Blend
 
 
 @dataclass(frozen=True)
@@ -42,8 +40,8 @@ class Fitted:
         """Every weight is positive."""
         self.setting, self.x, self.rows = setting, np.array(x), Rows.of(x)
         self.searches: list[Search] = []
-        y = y.take(self.rows.order, mode="wrap")
-        self.weight = None if weight is None else weight[self.rows.order]
+        y = gathered(y, self.rows.order)
+        self.weight = None if weight is None else gathered(weight, self.rows.order)
         self.robustness: FloatArray | None = None
         if setting.robust:
             searches = setting.span is None and isinstance(setting.bandwidth, str)

@@ -32,7 +32,9 @@ def stack(_: Any, like: Any, rows: Any, columns: Any) -> Any:
     kind, size = types.unliteral(like), rows.literal_value * columns.literal_value
 
     def generate(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
-        return cgutils.alloca_once(builder, context.get_data_type(kind), size=size)
+        room = cgutils.alloca_once(builder, context.get_data_type(kind), size=size)
+        room.align = 64  # a vector that straddles two cache lines takes two loads
+        return room
 
     return types.CPointer(kind)(kind, rows, columns), generate
 

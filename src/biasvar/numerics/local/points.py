@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.numerics.threads import map_threads, thread_count
 
 _FEWEST_PACKED = 2000
+_FEWEST_SHARED = 200_000
 
 
 def sort_values(values: FloatArray) -> tuple[IntArray, FloatArray]:
@@ -21,9 +23,13 @@ def sort_values(values: FloatArray) -> tuple[IntArray, FloatArray]:
     keys = (values - values.min()).view(np.int64)
     keys &= (1 << 63) - (1 << bits)
     keys |= np.arange(len(values), dtype=np.uint32)
-    keys.sort()
+    if len(parts := _halves(len(keys))) > 1 and thread_count() > 1:
+        keys.partition(parts[0].stop)
+        map_threads(lambda part: keys[part].sort(), parts)
+    else:
+        keys.sort()
     order = keys & ((1 << bits) - 1)
-    ordered = values.take(order, mode="wrap")
+    ordered = gathered(values, order)
     if len(wrong := np.flatnonzero(ordered[1:] < ordered[:-1])):  # they differ in those bits only
         runs = np.unique(keys[wrong] >> bits) << bits
         starts, stops = np.searchsorted(keys, [runs, runs + (1 << bits)])
@@ -31,6 +37,19 @@ def sort_values(values: FloatArray) -> tuple[IntArray, FloatArray]:
         mended = rows[np.argsort(ordered[rows])]
         order[rows], ordered[rows] = order[mended], ordered[mended]
     return order, ordered
+
+
+def gathered(values: FloatArray, order: IntArray) -> FloatArray:
+    values, result = np.ascontiguousarray(values), np.empty(len(order))
+    # Any mode but the default writes straight into `out`.
+    map_threads(lambda at: values.take(order[at], out=result[at], mode="clip"), _halves(len(order)))
+    return result
+
+
+def _halves(count: int) -> list[slice]:
+    return (
+        [slice(count)] if count < _FEWEST_SHARED else [slice(count // 2), slice(count // 2, None)]
+    )
 
 
 def ranges(starts: IntArray, stops: IntArray) -> IntArray:
@@ -58,8 +77,8 @@ class Points:
         return len(self.y)
 
     def take(self, chosen: IntArray) -> "Points":
-        parts = (self.x, self.y, self.weight, self.scatter, self.spare)
-        return Points(*(part[chosen] for part in parts), self.unit)  # type: ignore[call-arg, arg-type]
+        names = "x", "y", "weight", "scatter", "spare"
+        return replace(self, **{name: getattr(self, name)[chosen] for name in names})
 
     def standardized(self) -> "Points":
         """With y of mean 0 and of spread 1, so that a search can compare it with fixed limits."""
@@ -116,7 +135,11 @@ class Rows:
     def restored(self, values: FloatArray) -> FloatArray:
         """From sorted rows to the user's order."""
         result = np.empty(values.shape)
-        result[self.order] = values
+
+        def place(part: slice) -> None:
+            result[self.order[part]] = values[part]
+
+        map_threads(place, _halves(len(values)))
         return result
 
     def unsorted(self, values: FloatArray) -> FloatArray:

@@ -1,26 +1,23 @@
 """Cleveland's robustness iterations: refit with less weight on rows that lie far from the fit."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.local.adaptive import Curve
 from biasvar.numerics.local.points import Points, Rows
-
-if TYPE_CHECKING:
-    from biasvar.numerics.local.fitted import Curve
 
 _REFITS = 3
 
 
 def robust_fit(
-    choose: Callable[[Points], "Curve"],
+    choose: Callable[[Points], Curve],
     searches: bool,
     rows: Rows,
     y: FloatArray,
     weight: FloatArray | None,
-) -> tuple["Curve", FloatArray, Points]:
+) -> tuple[Curve, FloatArray, Points]:
     """Return the curve, each sorted row's robustness weight, and the points without outliers.
 
     In those points an outlier has moved to the fit, so that their noise is the robust fit's own.
@@ -42,7 +39,7 @@ def robust_fit(
 
 
 def _residuals(
-    curve: "Curve", rows: Rows, y: FloatArray, prior: FloatArray
+    curve: Curve, rows: Rows, y: FloatArray, prior: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
     """The residuals, and their sizes in units of six times the median size."""
     residual = y - rows.repeated(curve.fits(curve.points.x)[:, 0])
