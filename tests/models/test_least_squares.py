@@ -66,6 +66,14 @@ def test_all_three_dummies_give_the_group_means(rows):
     assert np.isfinite(high - low).tolist() == [True, False]
 
 
+def test_a_nearly_aliased_column_is_kept():
+    X, _, _ = draw(0, 5000)
+    X[:, 2] = X[:, 0] + X[:, 1] + 1e-9 * X[:, 2]
+    model = bv.LeastSquares().fit(X, X[:, 2] - X[:, 0])
+    assert model.aliased_ == []
+    assert_allclose(model.coef_, [-1, 0, 1], atol=1e-7)
+
+
 @given(st.integers(0, 10**6), st.integers(-8, 8), st.floats(-1e6, 1e6), st.booleans())
 def test_units_origin_and_aliased_columns_change_nothing(seed, power, origin, aliased):
     X, y, weights = draw(seed)

@@ -21,7 +21,7 @@ def draw(seed, rows, columns, classes, strength=1.0):
 
 
 @pytest.mark.parametrize("classes", [2, 4])
-@pytest.mark.parametrize(("rows", "columns"), [(300, 5), (40_000, 5), (30, 60)])
+@pytest.mark.parametrize(("rows", "columns"), [(300, 5), (40_000, 5), (30, 200)])
 @pytest.mark.parametrize(("alpha", "penalty"), [(0, "l2"), (2.0, "l2"), (2.0, "l1")])
 def test_the_fit_is_the_optimum(classes, rows, columns, alpha, penalty):
     alpha = alpha or (1e-3 if rows < columns else 0)

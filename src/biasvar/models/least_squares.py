@@ -37,7 +37,7 @@ class LeastSquares(LinearSmoother):
         return Use(intercept=bool(self.fit_intercept))
 
     def _solve(self, rows: Rows) -> None:
-        solution = solve(rows, intercept=bool(self.fit_intercept))
+        solution = solve(rows, intercept=bool(self.fit_intercept), refine=rows.low is not None)
         self._keep_solution(solution)
         self.aliased_ = self._named(~solution.factor.kept)
         self._log_weights = 0.0 if rows.weights is None else np.log(rows.weights).sum()

@@ -4,7 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc, logit, ndtr, ndtri
+from scipy.special import chdtrc, expit, logit, ndtr, ndtri, softmax
 from sklearn.exceptions import ConvergenceWarning
 
 from biasvar.errors import InputError, unknown_name
@@ -15,7 +15,6 @@ from biasvar.models.linear import INTERCEPT
 from biasvar.models.summary import LogisticSummary, listed
 from biasvar.numerics import logistic
 from biasvar.numerics.arrays import FloatArray
-from biasvar.numerics.likelihood import probabilities
 from biasvar.numerics.moments import Spread
 from biasvar.numerics.rows import Rows
 
@@ -64,7 +63,7 @@ class Logistic(LinearClassifier):
         if classes > 2 and self.threshold != 0.5:
             raise InputError(f"threshold needs two classes, and y has {classes}. Leave it at 0.5.")
         absolute = self.penalty == "l1" and self.alpha > 0
-        size = ((rows.shape[1] if absolute else min(rows.shape)) + 1) * (classes - 1)
+        size = (min(rows.shape) + 1) * (classes - 1)
         what = f"The Hessian of {size:,} coefficients"
         check_memory(8 * size**2, what, "Use fewer columns or classes.")
         if self.alpha > 0:
@@ -99,7 +98,9 @@ class Logistic(LinearClassifier):
     def predict_proba(self, X: Any) -> FloatArray:
         def block(X: FloatArray) -> FloatArray:
             scores = self._score_block(X).T
-            return probabilities(scores if len(scores) == 1 else scores[1:] - scores[0]).T
+            if len(scores) == 1:
+                return np.column_stack([expit(-scores[0]), expit(scores[0])])
+            return np.asarray(softmax(scores, axis=0).T)
 
         return self._map(block, X)
 
@@ -181,9 +182,7 @@ class Logistic(LinearClassifier):
 
     def _notes(self) -> list[str]:
         if self.separated_:
-            tests = (
-                "Errors are posterior SDs, and p-values are from the likelihood ratio of each term."
-            )
+            tests = "Errors are posterior SDs, and a p-value is the likelihood ratio's for dropping that term altogether."
             return [self._separation_note(), tests]
         if self._penalty is None:
             return []

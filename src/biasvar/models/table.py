@@ -3,6 +3,7 @@
 import re
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import narwhals as nw
@@ -16,7 +17,8 @@ from biasvar.models.inputs import as_array, as_frame
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.rows import ColumnStack, Matrix, map_rows
 
-_NUMERIC = re.compile(r"(u?int|float)(8|16|32|64)", re.IGNORECASE)
+_NUMERIC = re.compile(r"(u?int|float)(8|16|32|64)")
+_TEXT = ("str", "string")
 _WORTH_NOT_COPYING = 2**20  # cells
 _MOST_STACKED = 256  # columns; past this, gathering each block costs more than one copy
 
@@ -75,60 +77,67 @@ class Table:
         source = self.native if self.frame is None else self.frame
         return Table(source[:, columns], self.numbers)
 
+    @cached_property
+    def _types(self) -> list[str]:
+        """The native types' names. Asking narwhals for them takes as long as a small fit."""
+        dtypes = list(getattr(self.native, "dtypes", [None] * len(self.keys)))
+        names = {dtype: str(dtype).lower() for dtype in set(dtypes)}
+        return [names[dtype] for dtype in dtypes]
+
     def matrix(self) -> Matrix | None:
         """Return a table of plain numbers as a matrix, with no copy if it is large."""
         if self.frame is None:
             return self.native if self.native.dtype.kind in "biuf" else None
-        # By the native types' names, since translating them takes as long as a small fit.
-        if not all(
-            _NUMERIC.fullmatch(str(dtype)) for dtype in set(getattr(self.native, "dtypes", "?"))
-        ):
+        if not all(map(_NUMERIC.fullmatch, set(self._types))):
             return None
         if self.count * len(self.keys) > _WORTH_NOT_COPYING:
-            return side_by_side(
-                [read_series(series).values for series in self.frame.iter_columns()]
-            )
+            parts = [self.native[key].to_numpy() for key in self.keys]
+            return side_by_side(parts) if all(part.dtype.kind in "iuf" for part in parts) else None
         matrix: NDArray[Any] = self.native.to_numpy()
         return matrix if matrix.dtype.kind in "iuf" else None
 
     def column(self, j: int) -> Column | Labels:
         """Read a column as what its type says it is. Text that is all ISO dates is dates."""
         if self.frame is None:
-            if self.native.dtype.kind in "OSU":
-                column = read_array(self.native[:, j])
-                return self.labels(j) if column.kind == "label" else column
-            return read_array(self.native[:, j])
-        series = self.frame.get_column(self.keys[j])
-        if series.dtype in (nw.Categorical, nw.Enum):
-            return self.labels(j)
-        if series.dtype == nw.Boolean:
-            return read_series(series.cast(nw.Float64))
-        if series.dtype != nw.String:
+            column = read_array(self.native[:, j])
+        elif _NUMERIC.fullmatch(self._types[j]):
+            column = read_array(self.native[self.keys[j]].to_numpy())
+        elif self._types[j] in _TEXT:
+            return self._text(j)
+        else:
+            series = self.frame.get_column(self.keys[j])
+            if (dtype := series.dtype) == nw.String:
+                return self._text(j)
+            if dtype in (nw.Categorical, nw.Enum):
+                return self.labels(j)
             column = read_series(series)
-            return self.labels(j) if column.kind == "label" else column
+        return self.labels(j) if column.kind == "label" else column
+
+    def _text(self, j: int) -> Column | Labels:
         labels = self.labels(j)
         dates = read_array(np.array(labels.levels, dtype=object))
         return Column("date", dates.values[labels.codes]) if dates.kind == "date" else labels
 
     def labels(self, j: int) -> Labels:
         """Read a column as categories, in their declared order if they have one, else sorted."""
-        subject, declared = f'Column "{self.names[j]}"', []
+        declared = []
         if self.frame is None:
             cells = self.native[:, j].tolist()
-            self.refuse(np.array([is_missing(cell) for cell in cells]), subject, "has no value")
+        elif self._types[j] in _TEXT:
+            cells = self.native[self.keys[j]].to_list()
         else:
             series = self.frame.get_column(self.keys[j])
-            self.refuse(series.is_null().to_numpy(), subject, "has no value")
             cells = series.to_list()
-            if series.dtype == nw.Enum or (
-                series.dtype == nw.Categorical and series.implementation.is_pandas_like()
-            ):
-                declared = [
-                    spell(level) for level in getattr(series.to_native().dtype, "categories", [])
-                ]
-        if self.frame is None or series.dtype.is_nested() or series.dtype == nw.Object:
-            cells = [spell(cell) for cell in cells]
+            if series.dtype == nw.Enum or series.implementation.is_pandas_like():
+                declared = list(map(spell, getattr(series.to_native().dtype, "categories", [])))
+        if self.frame is None or self._types[j] not in _TEXT:  # such cells may not be hashable
+            cells = [
+                c if isinstance(c, str) else None if is_missing(c) else spell(c) for c in cells
+            ]
         spelling = {cell: spell(cell) for cell in set(cells)}
+        if any(map(is_missing, spelling)):
+            missing = np.array([is_missing(cell) for cell in cells])
+            self.refuse(missing, f'Column "{self.names[j]}"', "has no value")
         rank = {level: place for place, level in enumerate(declared)}
         levels = sorted(set(spelling.values()), key=lambda level: (rank.get(level, 0), level))
         rank = {level: place for place, level in enumerate(levels)}

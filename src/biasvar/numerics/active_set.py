@@ -129,14 +129,14 @@ def _follow(
             for i in range(count - 1, -1, -1):
                 step[i] /= lower[i, i]
                 _add(step, -step[i], lower[i], i)
-            share, gone = 1.0, -1
+            share, gone = 1.0, count
             for i in range(count):
                 j = active[i]
                 if costs[j] > 0 and (coef[j] + share * step[i]) * sign[j] < 0:
                     share, gone = -coef[j] / step[i], i
             for i in range(count):
                 coef[active[i]] += share * step[i]
-            settled = gone < 0
+            settled = gone == count
             if not settled:
                 coef[active[gone]], sign[active[gone]] = 0.0, 0.0
                 _remove(lower, gram, active, gone, count)

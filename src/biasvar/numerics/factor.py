@@ -10,6 +10,7 @@ from biasvar.numerics.moments import Moments, Spread, shifted
 from biasvar.numerics.rows import Source
 
 _WORST_CHOLESKY = 1e7  # a condition number at which standard errors still have nine digits
+_WORTH_AVOIDING_QR = 100  # rows for each column
 
 
 @dataclass(frozen=True)
@@ -60,17 +61,22 @@ def factorise(
         return _by_qr(rows, Spread.of(rows), intercept, penalty)
     moments = moments or Moments.of(rows)
     factor = by_cholesky(moments, intercept, penalty)
+    if factor is None and penalty is None and rows.shape[0] > _WORTH_AVOIDING_QR * rows.shape[1]:
+        factor = _without_aliased(rows, moments, intercept)
     return factor or _by_qr(rows, moments.spread, intercept, penalty)
 
 
 def by_cholesky(
-    moments: Moments, intercept: bool = True, penalty: FloatArray | None = None
+    moments: Moments,
+    intercept: bool = True,
+    penalty: FloatArray | None = None,
+    kept: BoolArray | None = None,
 ) -> Factor | None:
     """Factorise from the sums alone, or return None where squaring X has lost too much."""
     moments = moments if intercept else moments.about_zero()
     spread, cross = moments.spread, moments.cross
     rounding, columns = spread.rounding, len(cross) - 1
-    kept = np.sqrt(spread.squares) > rounding
+    kept = spread.varies if kept is None else kept
     live = slice(columns) if kept.all() else np.flatnonzero(kept)
     length = np.sqrt(spread.squares if penalty is None else spread.squares + penalty)[live]
     rank, condition = len(length), 1.0
@@ -91,6 +97,24 @@ def by_cholesky(
         root[:, live], root[:, -1] = upper * length, cross[-1, :-1] @ inverse
     y_mean, y_squares = moments.mean[-1], abs(cross[-1, -1])
     return Factor(spread, y_mean, y_squares, root, inverse, kept, condition, intercept)
+
+
+def _without_aliased(rows: Source, moments: Moments, intercept: bool) -> Factor | None:
+    """Leave out the columns that look aliased in the sums, if the rows confirm that they are."""
+    seen = moments if intercept else moments.about_zero()
+    spread, cross = seen.spread, seen.cross[:-1, :-1]
+    length = np.where(spread.varies, np.sqrt(spread.squares), np.inf)
+    values, vectors = np.linalg.eigh(cross / length / length[:, None])
+    root = _triangle(np.sqrt(np.abs(values))[:, None] * vectors.T)
+    kept = _drop_aliased(root, np.full(len(root), 1e-6))[2]
+    if (factor := by_cholesky(moments, intercept, kept=kept)) is None:
+        return None
+    aliased = np.flatnonzero(spread.varies & ~kept)
+    factor.root[:, aliased] = factor.inverse.T @ cross[:, aliased]
+    null = factor.inverse @ factor.root[:, aliased]
+    null[aliased, np.arange(len(aliased))] = -1
+    misses = rows.sum(lambda b: b.weighted(((b.X - spread.mean) @ null) ** 2).sum(axis=0))
+    return factor if (np.sqrt(misses) <= spread.rounding @ np.abs(null)).all() else None
 
 
 def _by_qr(rows: Source, spread: Spread, intercept: bool, penalty: FloatArray | None) -> Factor:

@@ -10,7 +10,8 @@ from biasvar.numerics.factor import Factor, by_cholesky, factorise
 from biasvar.numerics.moments import EPSILON, Moments
 from biasvar.numerics.rows import Block, Source
 
-CHEAP_TO_REFINE = 2**16  # cells of X
+FREE_TO_REFINE, CHEAP_TO_REFINE = 2**12, 2**16  # cells of X
+_WORTH_REFINING = 1e3  # a condition number that costs the thirteenth digit
 _WORST_UNREFINED = 1e5  # a condition number at which coefficients still have eleven digits
 _MOST_REFINEMENTS = 8
 
@@ -101,13 +102,16 @@ def solve(
     moments: Moments | None = None,
     intercept: bool = True,
     penalty: FloatArray | None = None,
+    refine: bool = False,
 ) -> Solution:
-    """Minimise Σw(y − b₀ − x·b)² + Σ penalty·b²."""
+    """Minimise Σw(y − b₀ − x·b)² + Σ penalty·b². `refine` insists on doubled precision."""
     count, columns = rows.shape
     factor = factorise(rows, moments, intercept, penalty)
     solution = solve_factor(factor, count, penalty)
+    limit = CHEAP_TO_REFINE if factor.condition > _WORTH_REFINING else FREE_TO_REFINE
     if (
-        (penalty is None and count * columns <= CHEAP_TO_REFINE)
+        refine
+        or (penalty is None and count * columns <= limit)
         or factor.condition > _WORST_UNREFINED
         or solution.residual_squares < 1e-6 * factor.y_squares  # a difference of near equals
     ):

@@ -114,15 +114,6 @@ def kronecker(a: FloatArray, b: FloatArray) -> FloatArray:
     return (a[:, None, :, None] * b[:, None, :]).reshape(len(a) * len(b), -1)
 
 
-def probabilities(log_odds: FloatArray) -> FloatArray:
-    """Turn log odds against the first class, a row for each later class, into classes × rows."""
-    scores = np.concatenate([np.zeros((1, log_odds.shape[1])), log_odds])
-    scores -= scores.max(axis=0)
-    np.exp(scores, out=scores)
-    scores /= scores.sum(axis=0)
-    return scores
-
-
 @summing_kernel
 def _multiply(cells: FloatArray, stride: int, along: bool, v: FloatArray, out: FloatArray) -> None:
     """Add a matrix times `v` to `out`, where `v` runs `along` the lines of cells or across them."""

@@ -21,6 +21,7 @@ from biasvar.numerics.rows import Block, Source
 _SAMPLE_SHARE = 1 / 12
 _SAMPLE_ROWS_A_PARAMETER = 20
 _LEAST_SAMPLE = 1000
+_FEW_COLUMNS = 128
 _CHEAP_HESSIAN = 30  # parameters
 _WORST_UNWHITENED = 1e9
 
@@ -76,9 +77,34 @@ def _contrast(classes: int, absolute: bool) -> FloatArray:
     return contrast
 
 
-def fit_logistic(
-    rows: Source, classes: int, penalty: Penalty | None = None, tolerance: float = FINE
-) -> Fit:
+def fit_logistic(rows: Source, classes: int, penalty: Penalty | None = None) -> Fit:
+    if penalty and penalty.absolute and rows.shape[1] > _FEW_COLUMNS:
+        return _by_working_set(rows, classes, penalty)
+    return _on_all_columns(rows, classes, penalty, FINE)
+
+
+def _by_working_set(rows: Source, classes: int, penalty: Penalty) -> Fit:
+    """Fit an L1 penalty on a growing set of columns, until no other column would enter."""
+    varies, mean = penalty.scale < np.inf, Spread.of(rows).mean
+    rows = rows.mapped(lambda X: X - mean)
+    chosen, fit = np.zeros_like(varies), None
+    contrast = _contrast(classes, absolute=True)
+    coef = _intercepts_alone(class_weights(rows, classes), contrast, rows.shape[1])
+    while True:
+        gradient = Likelihood(rows, contrast).evaluate(coef.ravel())[1].reshape(coef.shape)
+        pull = np.where(chosen, 0, np.abs(gradient[:, 1:]).max(axis=0) / penalty.scale)
+        wanting = int(np.sum(pull > penalty.alpha))
+        if fit and not wanting:
+            return replace(fit, centre=mean, coef=coef, kept=varies)
+        room = max(_FEW_COLUMNS // 2, int(chosen.sum()))
+        chosen[np.argsort(-pull)[: min(max(wanting, 1), room)]] = True
+        narrow = replace(penalty, scale=penalty.scale[chosen])
+        fit = _on_all_columns(rows.mapped(lambda X: X[:, chosen]), classes, narrow, FINE)
+        coef[:, 0] = fit.coef[:, 0] - fit.coef[:, 1:] @ fit.centre
+        coef[:, 1:][:, chosen] = fit.coef[:, 1:]
+
+
+def _on_all_columns(rows: Source, classes: int, penalty: Penalty | None, tolerance: float) -> Fit:
     count, columns = rows.shape
     parameters = (columns + 1) * (classes - 1)
     size = max(int(count * _SAMPLE_SHARE), _SAMPLE_ROWS_A_PARAMETER * parameters, _LEAST_SAMPLE)
@@ -94,7 +120,7 @@ def _from_sample(
     sample, share = rows.sample(size), size / rows.shape[0]
     if not (weights := class_weights(sample, classes)).all():
         return None
-    rough = fit_logistic(
+    rough = _on_all_columns(
         sample, classes, penalty and replace(penalty, alpha=penalty.alpha * share), ROUGH
     )
     if rough.status != "converged" or not rough.kept.all() or rough.condition > _WORST_UNWHITENED:
@@ -121,9 +147,7 @@ def _by_newton(rows: Source, classes: int, penalty: Penalty | None, tolerance: f
     spread, axes, kept, condition = coordinates(rows, penalty)
     contrast = _contrast(classes, bool(penalty and penalty.absolute))
     shares = class_weights(rows, classes) / spread.weight
-    theta = np.zeros((contrast.shape[1], axes.shape[-1] + 1))
-    odds = np.log(shares[1:] / shares[0])
-    theta[:, 0] = odds if classes == 2 else np.linalg.lstsq(contrast, odds)[0]
+    theta = _intercepts_alone(shares, contrast, axes.shape[-1])
     guess = None
     if tolerance == ROUGH and axes.ndim == 2 and theta.size > _CHEAP_HESSIAN:
         # At the start every row has the same probabilities, and the columns are orthonormal.
@@ -145,6 +169,12 @@ def _by_newton(rows: Source, classes: int, penalty: Penalty | None, tolerance: f
     return Fit(
         best.status, contrast, spread.mean, coef, best.loss, kept, drift, condition, off_centre
     )
+
+
+def _intercepts_alone(shares: FloatArray, contrast: FloatArray, columns: int) -> FloatArray:
+    theta, odds = np.zeros((contrast.shape[1], columns + 1)), np.log(shares[1:] / shares[0])
+    theta[:, 0] = odds if len(odds) == 1 else np.linalg.lstsq(contrast, odds)[0]
+    return theta
 
 
 def _likelihood_along(
