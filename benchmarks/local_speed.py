@@ -24,7 +24,7 @@ from biasvar import LocalRegression
 
 PLAIN = {"iterations": 0, "boundary_policy": "noboundary"}
 R_TIMER = """
-library(KernSmooth)
+suppressMessages(library(KernSmooth))
 rows <- matrix(readBin("{path}", "double", {size}), ncol = 2)
 x <- rows[, 1]; y <- rows[, 2]
 once <- function(...) {{

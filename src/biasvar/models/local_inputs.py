@@ -1,6 +1,7 @@
 """Read and check what a user gives `LocalRegression`: its columns and its setting."""
 
 import datetime
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import comb
 from numbers import Real
@@ -71,7 +72,7 @@ def in_range(values: FloatArray, subject: str, table: Table) -> FloatArray:
     return values
 
 
-def read_setting(parameters: dict[str, Any], layout: Layout) -> Setting:
+def read_setting(parameters: Mapping[str, Any], layout: Layout) -> Setting:
     span, columns = parameters["span"], len(layout.owners)
     name, highest = ("degree", 3) if columns == 1 else ("With several columns, degree", 2)
     degree = check_whole(parameters["degree"], name, 0, highest)

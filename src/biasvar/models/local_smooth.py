@@ -46,10 +46,12 @@ class Smooth:
         order = np.argsort(x, kind="stable")
         x, y = x[order], y[order]
         X = x[:, None]
-        fit, band = model.fit(X, y).predict(X), model.predict_interval(X, level, kind)
+        fit, (low, high) = model.fit(X, y).predict(X), model.predict_interval(X, level, kind)
         search = model.search_[0] if model.search_ else None
-        setting = model.bandwidth_, model.degrees_of_freedom_, search
-        return cls(*names, x, y, fit, *band, model.widened(X), level, kind, *setting)
+        widened, freedom = model.widened(X), model.degrees_of_freedom_
+        return cls(
+            *names, x, y, fit, low, high, widened, level, kind, model.bandwidth_, freedom, search
+        )
 
     @property
     def unit(self) -> str:

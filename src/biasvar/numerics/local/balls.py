@@ -4,12 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import carray
 
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.compiled import kernel
 from biasvar.numerics.local.kernels import RIM, PolynomialKernel
-from biasvar.numerics.local.machine import stack, vectorised
+from biasvar.numerics.local.machine import carray, stack, vectorised
 from biasvar.numerics.local.points import Points
 from biasvar.numerics.local.tiles import Tiles
 from biasvar.numerics.threads import map_threads

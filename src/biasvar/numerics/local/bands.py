@@ -46,7 +46,8 @@ class Bands:
         noise = fit_noise(columns, squares, freedom)
         corrected = curve.corrected()
         # By the tube formula, each degree of freedom is worth about three looks a dimension.
-        parameters = np.minimum(points.weight * corrected.fits(points.x)[:, 1], 1.0).sum()
+        leverage = corrected.fits(points.x, noise=1 / points.weight)[:, 1]
+        parameters = np.minimum(points.weight * leverage, 1.0).sum()
         looks = parameters * 3.0 ** max(len(curve.curved_columns()), 1)
         return cls(curve, corrected, noise, noise.at(columns)[0] / points.weight, looks)
 
@@ -60,7 +61,7 @@ class Bands:
             rows = np.flatnonzero(share)
             further = (self._ends(closer, at[rows], tail, False) - ends[rows]) * _OUTWARD
             ends[rows] += share[rows, None] * np.maximum(further, 0) * _OUTWARD
-        return np.maximum(ends * _OUTWARD, fit * _OUTWARD) * _OUTWARD
+        return np.asarray(np.maximum(ends * _OUTWARD, fit * _OUTWARD) * _OUTWARD)
 
     @cached_property
     def _sharp_places(self) -> tuple[FloatArray, FloatArray, Blend] | None:

@@ -31,7 +31,7 @@ class Cloud:
 
     @cached_property
     def origin(self) -> FloatArray:
-        return self.points.x[len(self.points) // 2]
+        return np.array(self.points.x[len(self.points) // 2])
 
     @cached_property
     def columns(self) -> FloatArray:

@@ -29,7 +29,7 @@ class PolynomialKernel:
         np.minimum(squares, 1.0, out=squares)
         if self.power != 2:
             squares = np.sqrt(squares) * (squares if self.power == 3 else 1.0)
-        weights = base = np.subtract(inside, squares, out=squares)
+        weights = base = np.subtract(1.0, squares, out=squares)
         base *= inside
         for _ in range(self.exponent - 1):
             weights = weights * base

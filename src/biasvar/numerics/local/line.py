@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.local.direct import BATCH, direct_fits
 from biasvar.numerics.local.kernels import Kernel, PolynomialKernel
 from biasvar.numerics.local.points import Points
-from biasvar.numerics.local.sliding import DOUBLED, sliding_fits
+from biasvar.numerics.local.sliding import BAND, DOUBLED, EXACT, sliding_fits
 from biasvar.numerics.local.terms import Terms
 
 _FEW_PAIRS = 2_000_000  # fitted row by row sooner than doubled precision is compiled
@@ -41,15 +42,16 @@ class Line:
             return direct_fits(self, at, radii, gradient, noise)
         data = self.columns[0], self.points.weight, self.points.y
         model = self.kernel, len(self.terms)
-        table = sliding_fits(data, at[:, 0], radius, *model, gradient=gradient, noise=noise)
+        asked: Any = {"gradient": gradient, "noise": noise}
+        table = sliding_fits(
+            data, at[:, 0], radius, *model, **asked, limit=EXACT if noise is None else BAND
+        )
         if len(rough := np.flatnonzero(np.isnan(table[:, 1]))):
             at, radii = at[rough], radii[rough]
             if self._windows(at, radii)[1].sum() <= _FEW_PAIRS:
                 again = direct_fits(self, at, radii, gradient, noise)
             else:
-                again = sliding_fits(
-                    data, at[:, 0], radii, *model, gradient=gradient, noise=noise, limit=DOUBLED
-                )
+                again = sliding_fits(data, at[:, 0], radii, *model, **asked, limit=DOUBLED)
                 again[np.isnan(again[:, 1]), :2] = np.nan, np.inf
             table[rough] = again
         return table
@@ -67,7 +69,7 @@ class Line:
         x, point = (self.points.x if rows is None else rows)[:, 0], at[:, 0]
         middles = x[:-count] - x[0] + 0.5 * (x[count:] - x[:-count])
         first = np.searchsorted(middles, point - x[0])
-        return np.maximum(point - x[first], x[first + count - 1] - point)
+        return np.asarray(np.maximum(point - x[first], x[first + count - 1] - point))
 
     def _windows(self, at: FloatArray, radius: FloatArray) -> tuple[IntArray, IntArray]:
         starts = np.searchsorted(self.columns[0], at[:, 0] - radius)

@@ -4,21 +4,34 @@ In doubled precision a complex number holds the high and the low half of one rea
 edit here, delete the `.nbi` files beside this one: numba's cache does not look across files.
 """
 
+from collections.abc import Callable
 from typing import Any
 
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, overload, register_jitable
+import numba
+import numba.core.cgutils
+import numba.extending
 
+from biasvar.numerics.compiled import Function
+
+_numba: Any = numba  # its extension interface is not typed
 _OPTIONS = {"error_model": "numpy", "forceinline": True}
-inlined: Any = register_jitable(**_OPTIONS)
-# Letting sums be reordered is what allows vector instructions.
-vectorised: Any = register_jitable(
-    error_model="numpy", fastmath={"reassoc", "contract", "nnan", "nsz"}
-)
+carray, types, intrinsic = _numba.carray, _numba.types, _numba.extending.intrinsic
 
 
-@intrinsic
+def inlined(function: Function) -> Function:
+    """Compile a function into each kernel that calls it."""
+    _numba.extending.register_jitable(**_OPTIONS)(function)
+    return function
+
+
+def vectorised(function: Function) -> Function:
+    """Compile a function for kernels to call, with its sums free to use vector instructions."""
+    freedoms = {"reassoc", "contract", "nnan", "nsz"}
+    _numba.extending.register_jitable(error_model="numpy", fastmath=freedoms)(function)
+    return function
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def _fused(_: Any, a: Any, b: Any, c: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.fma(*arguments)
@@ -26,13 +39,13 @@ def _fused(_: Any, a: Any, b: Any, c: Any) -> Any:
     return types.float64(types.float64, types.float64, types.float64), generate
 
 
-@intrinsic(prefer_literal=True)
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
 def stack(_: Any, like: Any, rows: Any, columns: Any) -> Any:
     """Room on the stack, which unrolled loops can keep in registers."""
     kind, size = types.unliteral(like), rows.literal_value * columns.literal_value
 
     def generate(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
-        room = cgutils.alloca_once(builder, context.get_data_type(kind), size=size)
+        room = _numba.core.cgutils.alloca_once(builder, context.get_data_type(kind), size=size)
         room.align = 64  # a vector that straddles two cache lines takes two loads
         return room
 
@@ -49,14 +62,14 @@ def _madd_doubled(a: Any, b: Any, c: Any) -> Any:
     return complex(high, low - (high - total))
 
 
-def _in_either_precision(doubled: Any) -> Any:
+def _in_either_precision(doubled: Any) -> Callable[[Function], Function]:
     """Have compiled code call `doubled` instead wherever an argument is a complex number."""
 
-    def register(plain: Any) -> Any:
+    def register(plain: Function) -> Function:
         def choose(*kinds: Any) -> Any:
             return doubled if types.complex128 in kinds else plain
 
-        overload(plain, jit_options=_OPTIONS, strict=False)(choose)
+        _numba.extending.overload(plain, jit_options=_OPTIONS, strict=False)(choose)
         return plain
 
     return register

@@ -43,19 +43,19 @@ def search_line(points: Points, kernel: PolynomialKernel, size: int) -> tuple[Se
     while True:
         bins = points if 3 * count >= len(points) else binned(points, count)
         if bins is points or not _hides_signal(points, bins):
-            search, freedom = _scan(bins, kernel, size)
+            search, freedom = _scan(bins, kernel, size, len(points))
             if bins is points or freedom * _POINTS_A_PARAMETER <= count:
                 return search, count
         count *= 6
 
 
 def rough_fits(
-    points: Points, kernel: PolynomialKernel, size: int, radius: float
+    points: Points, kernel: PolynomialKernel, size: int, radius: float, rows: int = 0
 ) -> tuple[FloatArray, FloatArray]:
     """The fit at each point, and its own share in it. A thin one is fitted by itself alone."""
     x = points.x[:, 0]
     data = x, points.weight, points.y
-    table = sliding_fits(data, x, np.array([radius]), kernel, size, limit=ROUGH)
+    table = sliding_fits(data, x, np.array([radius]), kernel, size, limit=ROUGH, rows=rows)
     own = table[:, 1] * points.weight
     return np.where(own < 1, table[:, 0], points.y), np.fmin(own, 1.0)
 
@@ -73,16 +73,18 @@ def ladder(points: Points, size: int, step: float) -> FloatArray:
     )
 
 
-def _scan(points: Points, kernel: PolynomialKernel, size: int) -> tuple[Search, float]:
+def _scan(
+    points: Points, kernel: PolynomialKernel, size: int, unbinned: int
+) -> tuple[Search, float]:
     """Return the search, and the degrees of freedom of the best fit in it."""
     rows, scatter = len(points) + float(points.spare.sum()), float(points.scatter.sum())
     tried: dict[float, tuple[float, float]] = {}
 
     def best_of(bandwidths: FloatArray) -> float:
         for radius in bandwidths.tolist():
-            fit, own = rough_fits(points, kernel, size, radius)
+            fit, own = rough_fits(points, kernel, size, radius, unbinned)
             squares, freedom = scatter + points.weight @ (points.y - fit) ** 2, float(own.sum())
-            tried[radius] = corrected_aic(squares, freedom, rows), freedom
+            tried[radius] = corrected_aic(float(squares), freedom, rows), freedom
         return min(tried, key=tried.__getitem__)
 
     coarse = ladder(points, size, _STEP)

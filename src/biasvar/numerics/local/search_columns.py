@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.local.kernels import PolynomialKernel
@@ -12,7 +13,8 @@ from biasvar.numerics.local.search import WIDE, Search, corrected_aic
 from biasvar.numerics.local.terms import Terms, evaluate
 
 _MOST_ROWS = 2000
-_WORK = 4e7  # multiplications in one trial, at most; fewer fits are scored to stay below it
+_CACHED = 1 << 16
+_WORK = 3e7  # multiplications in one trial, at most; fewer fits are scored to stay below it
 _MOST_CANDIDATES = 6
 _STEP = 2**0.25
 _ENTRY = 4.0  # the fall in AIC that a column must bring, as chance alone often brings 2
@@ -61,20 +63,24 @@ class _Trials:
     ) -> None:
         self.kernel, self.rows = kernel, len(points) + points.spare.sum()
         self.products = products(terms, x.T, points.y, points.weight).T
-        scored = _spread(len(x), int(np.clip(_WORK / self.products.size, 128, 600)))
+        scored = _spread(len(x), int(np.clip(_WORK / self.products.size, 128, 500)))
         self.scored, self.share = points.take(scored), len(scored) / len(x)
         self.wanted = np.ascontiguousarray(evaluate(terms, x[scored].T).T[:, None])
-        self.squares = np.array(
-            [((x[scored, None][:, :, g] - x[:, g]) ** 2).sum(axis=2).ravel() for g in groups]
-        )
+        self.x, self.at, self.groups = x, x[scored], groups
         self.scores: dict[Levels, float] = {}
+
+    def sums(self, levels: Levels) -> FloatArray:
+        stretch = np.zeros(self.x.shape[1])
+        for group, level in zip(self.groups, levels, strict=True):
+            stretch[group] = 0.0 if level is None else _STEP**level
+        x, at = ((rows * stretch)[:, stretch > 0] for rows in (self.x, self.at))
+        step = 1 + _CACHED // len(x)
+        blocks = (cdist(at[k : k + step], x, "sqeuclidean") for k in range(0, len(at), step))
+        return np.vstack([self.kernel.of_squares(block) @ self.products for block in blocks])
 
     def score(self, levels: Levels) -> float:
         if levels not in self.scores:
-            narrowness = [0.0 if level is None else _STEP ** (2 * level) for level in levels]
-            shares = self.kernel.of_squares(narrowness @ self.squares)
-            sums = shares.reshape(len(self.scored), -1) @ self.products
-            solved, fit, _ = solve_normal(sums, self.wanted)
+            solved, fit, _ = solve_normal(self.sums(levels), self.wanted)
             own = np.minimum((solved * self.wanted).sum(axis=(1, 2)) * self.scored.weight, 1.0)
             scored, freedom = self.scored, own.sum() / self.share
             squares = scored.scatter.sum() + scored.weight @ (scored.y - fit[:, 0]) ** 2
@@ -84,7 +90,7 @@ class _Trials:
 
     def descend(self) -> Levels:
         """Narrow the most useful column, adjust those narrowed so far, and repeat."""
-        levels: Levels = (None,) * len(self.squares)
+        levels: Levels = (None,) * len(self.groups)
         entry = _ENTRY / self.share
         while wide := [place for place, level in enumerate(levels) if level is None]:
             # A newcomer thins the neighbourhoods, so the others make room for it.

@@ -10,16 +10,15 @@ where that bound is too large.
 from typing import Any
 
 import numpy as np
-from numba import carray
 
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.compiled import kernel
 from biasvar.numerics.local.kernels import KERNELS, RIM, PolynomialKernel
-from biasvar.numerics.local.machine import inlined, madd, reciprocal, stack, times
+from biasvar.numerics.local.machine import carray, inlined, madd, reciprocal, stack, times
 from biasvar.numerics.threads import map_threads
 
-# How many times a fit may magnify one rounding: in plain and in doubled precision, and in a search.
-EXACT, DOUBLED, ROUGH = 2e6, 1e24, 1e13
+# How many times one rounding may be magnified: in a fit, a band, a search and doubled precision.
+EXACT, BAND, ROUGH, DOUBLED = 2e6, 1e9, 1e13, 1e24
 _MANY = 40_000  # from this many fits on, threads and unrolled loops repay their start
 _POWERS = 27  # the most: of tricube squared, times a quartic squared
 _SUMS = 6 * _POWERS
@@ -36,18 +35,20 @@ def sliding_fits(
     gradient: bool = False,
     noise: FloatArray | None = None,
     limit: float = EXACT,
+    rows: int = 0,
 ) -> FloatArray:
     """Fit `size` terms to (x, weight, y) at sorted points, each with a radius or all with one.
 
     A row of the result is the fit, its leverage, and then its variance (given the `noise` of each
     y) or its slope. Leverage is infinite with too few rows, and NaN where rounding passed `limit`.
+    If the data are bins, `rows` says how many rows the final fit will have.
     """
     table = np.empty((len(at), 2 + (gradient or noise is not None)))
     spread = None if noise is None else noise * data[1] ** 2
     sizes: Any = shape.coefficients, np.zeros(size)
-    # The usual fits get loops of their own. For the others, compiling costs more than it saves.
-    usual = shape == KERNELS["epanechnikov"] or (shape == KERNELS["tricube"] and len(at) >= _MANY)
-    if usual and size == 2 and limit != DOUBLED and noise is None:
+    # The usual fits of many rows get loops of their own. Others would not repay the compiling.
+    usual = size == 2 and shape in (KERNELS["epanechnikov"], KERNELS["tricube"])
+    if usual and max(rows, len(at), len(data[0])) >= _MANY and limit != DOUBLED and noise is None:
         sizes = tuple(sizes[0].tolist()), (0,) * size  # the compiler knows a tuple's length
     elif spread is None:
         spread = np.empty(0)  # one compiled version serves all other cases
