@@ -9,8 +9,10 @@ from pathlib import Path
 import numpy as np
 from class_truths import CLASS_TRUTHS, CLASSIFIERS
 from joblib import Memory
+from scipy.optimize import nnls
 from scipy.special import softmax
 from sklearn.base import clone
+from sklearn.model_selection import learning_curve
 from truths import TRUTHS, build_learner
 
 cached = Memory(Path(__file__).parent / ".cache", verbose=0).cache
@@ -19,6 +21,7 @@ FITS_A_BATCH = 4
 POINTS_A_BATCH = 4000
 MLXTEND_ROUNDS = 40
 CLASS_FITS = 101
+GROWTH_FITS = 32
 
 
 def generator(*key):
@@ -96,3 +99,33 @@ def true_class_terms(truth, learner, n):
         bias2 = max(risk - noise - variance, 0.0)
         terms[name] = {"bias2": bias2, "variance": variance, "noise": noise, "risk": risk}
     return terms
+
+
+@cached
+def true_growth(truth, learner, n):
+    """risk(4n) / risk(n), judging both sizes at the same points so that their luck cancels."""
+    law, rng = TRUTHS[truth], generator("growth", truth, n)
+    np.random.seed(0)  # noqa: NPY002
+    model, risks = build_learner(learner, law.inputs(rng, 1000)), np.zeros(2)
+    for _ in range(GROWTH_FITS):
+        points, (X, y) = law.inputs(rng, POINTS_A_BATCH), law.sample(rng, 4 * n)
+        for i, rows in enumerate([n, 4 * n]):
+            fit = clone(model).fit(X[:rows], y[:rows]).predict(points)
+            risks[i] += np.mean((fit - np.asarray(law.mean(points))) ** 2 + law.sd(points) ** 2)
+    return risks[1] / risks[0]
+
+
+@cached
+def power_law_forecast(truth, learner, n, run):
+    """The same ratio, from a + b n^-c fitted to scikit-learn's learning curve."""
+    X, y = table(truth, n, run)
+    np.random.seed(run)  # noqa: NPY002
+    sizes, _, scores = learning_curve(
+        build_learner(learner, X), X, y, scoring="neg_mean_squared_error"
+    )
+    risks = -scores.mean(axis=1)
+    fits = []
+    for c in np.geomspace(0.05, 3, 100):
+        (a, b), misfit = nnls(np.column_stack([np.ones(len(sizes)), (sizes / n) ** -c]), risks)
+        fits.append((misfit, (a + b * 4**-c) / (a + b)))
+    return min(fits)[1]

@@ -133,7 +133,7 @@ class _Move:
 
 
 class _Search:
-    """The forward pass: an orthonormal basis, its residual, and the last known gain of each move."""
+    """The forward pass: an orthonormal basis, its residual, and each move's last known gain."""
 
     def __init__(self, X: FloatArray, y: FloatArray) -> None:
         self.X = np.asfortranarray(X)

@@ -10,7 +10,7 @@ SURE = 0.01  # the chance, over all of a table's columns, of naming one wrongly
 
 
 def cut(column: Column, most: int) -> IntArray:
-    """Number each row's bin. Rare labels share the bin after the rest, and missing cells the last."""
+    """Number each row's bin. Rare labels share one after the rest, and missing cells the last."""
     present = np.isfinite(column.values)
     values, level, counts = np.unique(column.values[present], False, True, True)
     if len(values) <= most:

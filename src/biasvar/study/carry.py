@@ -11,21 +11,11 @@ import numpy as np
 from biasvar.study.measured import Measured
 from biasvar.study.trials import Level, Trials
 
-P = dict(
-    a0=0.14,
-    a1=1.4,
-    g=1.0,
-    b=0.5,
-    d=1.5,
-    c=0.3,
-    old=0.25,
-    b0=0.005,
-    k=0.6,
-    t=0.15,
-    wob=1.0,
-    w0=0.05,
-    tr=1.0,
-)
+# These were set on the scorecard's tuning truths. The result is flat in each, within a factor of 2.
+_LAW_DOUBT = 0.14  # how far a power law strays over one doubling of the rows
+_EARLIER_SLOPE = 0.25  # the say of the slope before the last
+_GAP_ERROR = 1.5  # training rows add this much to the standard error that test rows show
+_OWN_LUCK = 0.6  # how much of that error is cross-validation's own
 
 
 @dataclass(frozen=True)
@@ -47,39 +37,37 @@ class Carried:
 
 def carry(trials: Trials, rows: int, signed: bool) -> Carried:
     half, validation = trials.levels[0], trials.validation
-    routes = np.array([_by_power_law(trials), _by_subtraction(trials), _by_training_error(trials)])
-    values = np.clip(routes[:, 0], -validation.value if signed else 0, validation.value)
-    precisions = (routes[:, 1] + 1e-9 * validation.value + 1e-100) ** -2
-    error, variance = precisions.sum() ** -0.5, float(np.average(values, weights=precisions))
-    if half.variance.value == 0:
-        variance = error = 0.0
-    # Variance that the training error does not betray comes from choices between near equals,
-    # which one table tips one way.
-    unstable = max(variance - abs(validation.value - trials.train_error.value) / 2, 0)
-    error = float(
-        np.hypot(
-            error,
-            P["wob"] * 0.25 * unstable * min(trials.train_error.value / (validation.value or 1), 1),
-        )
-    )
-    # What subtraction finds beyond the others is partly luck in cross-validation's own fits.
-    gap = validation - half.systematic
-    luck = (
-        P["k"]
-        * (values[1] - variance)
-        * precisions[1]
-        * (P["d"] * gap.error) ** 2
-        / (1 + (gap.error / (0.3 * validation.value + 1e-100)) ** 2)
-    )
+    if validation.value == 0:
+        return Carried(validation, validation, 0.0, 0.0)
+    variance, error, luck = _at_validation(trials, signed)
     decay = slope(half.variance.value, variance, trials.validation_rows / half.rows)
     decay = float(np.clip(decay, 0, 3))
     kept = (rows / trials.validation_rows) ** -decay
     gained = _systematic_fall(trials, rows) - _systematic_fall(trials, trials.validation_rows)
     fall = variance * (1 - kept) + min(gained, 0.5 * (validation.value - variance))
-    risk = (validation * (1 - (fall + luck) / (validation.value or 1))).doubted(0.5 * fall)
+    risk = (validation * max(1 - (fall + luck) / validation.value, 0.1)).doubted(0.5 * fall)
     # Variance grows with the residuals of the training rows, so it shares the risk's pulls.
-    carried = (risk * (variance * kept / (risk.value or 1))).doubted(error * kept)
+    carried = (risk * min(variance * kept / risk.value, 1)).doubted(error * kept)
     return Carried(risk, carried, decay, error * kept)
+
+
+def _at_validation(trials: Trials, signed: bool) -> tuple[float, float, float]:
+    """Return the variance, its standard error, and by how much luck raised cross-validation."""
+    half, risk, train = trials.levels[0], trials.validation.value, trials.train_error.value
+    if half.variance.value == 0 and half.spread == 0:
+        return 0.0, 0.0, 0.0
+    routes = np.array([_by_power_law(trials), _by_subtraction(trials), _by_training_error(trials)])
+    values = np.clip(routes[:, 0], -risk if signed else 0, risk)
+    precisions = (routes[:, 1] / risk + 1e-9) ** -2
+    variance = float(np.average(values, weights=precisions))
+    # Variance that the training error does not betray comes from choices between near equals,
+    # which one table tips one way. And a vote of three only hints at what a vote of all would do.
+    tipped = 0.25 * max(variance - abs(risk - train) / 2, 0) * min(train / risk, 1)
+    error = np.linalg.norm([risk * precisions.sum() ** -0.5, tipped, 0.12 * variance * signed])
+    # What subtraction finds beyond the others is partly luck in cross-validation's own fits.
+    blur = (trials.validation - half.systematic).error / risk
+    by_chance = precisions[1] * (_GAP_ERROR * blur) ** 2 / (1 + (blur / 0.3) ** 2)
+    return variance, float(error), float(_OWN_LUCK * by_chance * (values[1] - variance))
 
 
 def slope(before: float, after: float, ratio: float) -> float:
@@ -100,23 +88,23 @@ def _by_power_law(trials: Trials) -> tuple[float, float]:
     ]
     decay = slopes[0]
     if decay < 1:
-        decay += P["old"] * (np.clip(slopes[-1], 0, 1) - decay)
+        decay += _EARLIER_SLOPE * (np.clip(slopes[-1], 0, 1) - decay)
     # Least squares' variance is c / (rows - coefficients): steep near interpolation, then 1 / rows.
     fall = (half.rows / smaller[0].rows) ** min(max(decay, 1), 50)
     pole = (fall * smaller[0].rows - half.rows) / (fall - 1)
     carried = value * ((half.rows - pole) / (trials.validation_rows - pole)) ** np.clip(decay, 0, 1)
     blur = np.hypot(1.8 * _blur(half), 0.8 * _blur(smaller[0]))
-    law = P["a0"] + 0.3 * max(-slopes[0], 0)
-    return carried, carried * float(np.hypot(law, P["a1"] * blur))
+    law = _LAW_DOUBT + 0.3 * max(-slopes[0], 0)
+    return carried, carried * float(np.hypot(law, 1.4 * blur))
 
 
 def _blur(level: Level) -> float:
     return min(level.spread / (abs(level.variance.value) + 1e-300), 1.0)
 
 
-def trusted(fall: Measured) -> float:
+def _trusted(fall: Measured) -> float:
     """Shrink a measured fall toward none, the more the less sure it is."""
-    return max(fall.value, 0) * fall.value**2 / (fall.value**2 + P["tr"] * fall.error**2 + 1e-300)
+    return max(fall.value, 0) * fall.value**2 / (fall.value**2 + fall.error**2 + 1e-300)
 
 
 def _systematic_fall(trials: Trials, rows: float) -> float:
@@ -124,20 +112,20 @@ def _systematic_fall(trials: Trials, rows: float) -> float:
     half, *smaller = trials.levels
     if not smaller:
         return 0.0
-    ahead = P["g"] * trusted(smaller[0].systematic - half.systematic) * (1 - half.rows / rows)
+    ahead = _trusted(smaller[0].systematic - half.systematic) * (1 - half.rows / rows)
     return float(min(ahead, 0.5 * max(half.systematic.value, 0)))
 
 
 def _by_subtraction(trials: Trials) -> tuple[float, float]:
     gap = trials.validation - trials.levels[0].systematic
     fall = _systematic_fall(trials, trials.validation_rows)
-    doubts = P["d"] * gap.error, P["b"] * fall, P["b0"] * trials.validation.value
+    doubts = _GAP_ERROR * gap.error, 0.5 * fall, 0.005 * trials.validation.value
     return gap.value + fall, float(np.linalg.norm(doubts))
 
 
 def _by_training_error(trials: Trials) -> tuple[float, float]:
     """Exact for least squares and vague otherwise, it decides only where the others blow up."""
     risk, train = trials.validation.value, trials.train_error.value
-    return risk - np.sqrt(risk * train), P["c"] * risk * (
-        1 + P["t"] * 4 * (1 - min(train / (risk or 1), 1)) ** 4
+    return risk - np.sqrt(risk * train), 0.3 * risk * (
+        1 + 0.6 * (1 - min(train / (risk or 1), 1)) ** 4
     )

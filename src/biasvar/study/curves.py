@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Unpack
 
+from biasvar.errors import InputError
 from biasvar.study.decomposition import Analysis, analyse
 from biasvar.study.estimate import Estimate
 from biasvar.study.forecast import Forecaster, forecaster
@@ -45,9 +46,9 @@ class LearningCurve(Result):
 
     def change(self, rows: float) -> Estimate:
         """Estimate risk(rows) / risk(now) − 1 for more rows, which is surer than either risk."""
-        self.forecast(rows)
-        ratio = self.forecaster.ratio(rows)
-        return Estimate(ratio.value - 1, ratio.low - 1, ratio.high - 1)
+        if self.forecast(rows) and rows < self.rows:
+            raise InputError(f"rows must be at least the table's {self.rows:,}. Use forecast.")
+        return self.forecaster.change(rows)
 
     def rows_for(self, error: float) -> int | None:
         """Return the rows forecast to bring the risk down to `error`, or None if none would."""
@@ -72,11 +73,8 @@ def learning_curve(
 def learning_curve_of(analysis: Analysis) -> LearningCurve:
     result = analysis.result
     law = forecaster(analysis.trials, analysis.terms, result.rows)
-    outlook = []
-    for rows in (growth * result.rows for growth in _GROWTHS):
-        ratio = law.ratio(rows)
-        change = Estimate(ratio.value - 1, ratio.low - 1, ratio.high - 1)
-        outlook.append(Outlook(rows, law.risk(rows), change))
+    ahead = (growth * result.rows for growth in _GROWTHS)
+    outlook = [Outlook(rows, law.risk(rows), law.change(rows)) for rows in ahead]
     return LearningCurve(
         model=result.model,
         target=result.target,

@@ -58,7 +58,7 @@ def _target(y: Any, sample: Sample, rows: int) -> Target:
     codes = old.codes(new.given)
     if codes.min() < 0:
         raise InputError(
-            f'The deployed rows have a class that the training rows lack: "{new.given[codes.argmin()]}". '
+            f'The deployed rows have a class that training lacks: "{new.given[codes.argmin()]}". '
             "No model trained without it can predict it. Train with it, or drop those rows."
         )
     return Target(old.name, codes, new.given, old.classes)

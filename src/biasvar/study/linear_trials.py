@@ -135,7 +135,7 @@ def _solve(sums: FloatArray, model: Any) -> FloatArray:
     if type(model) is Ridge:
         rows = sums[:, :1, 0]
         variances = sums[:, terms, terms] / rows - (sums[:, 0, terms] / rows) ** 2
-        system[:, terms, terms] += model.alpha * (variances if model.standardize else 1)
+        system[:, terms, terms] += float(model.alpha) * (variances if model.standardize else 1)
     pivots = np.diagonal(np.linalg.cholesky(system), axis1=1, axis2=2) ** 2
     if np.any(pivots <= _LEAST_PIVOT * np.diagonal(system, axis1=1, axis2=2)):
         raise np.linalg.LinAlgError

@@ -15,7 +15,9 @@ from biasvar.numerics.arrays import FloatArray
 from biasvar.study.target import Target
 
 LEAST_PROBABILITY = float(np.finfo(np.float64).eps)  # as in scikit-learn's log_loss
-_VOTE_OF_THREE = 0.5  # the share of variance's effect that a vote of three fits removes
+# The share of variance's effect that a vote of three fits removes: 0.55 where fits scatter normally
+# about a boundary, and less where classes are close or many.
+_VOTE_OF_THREE = 0.4
 
 
 class Loss:

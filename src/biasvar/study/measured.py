@@ -13,7 +13,7 @@ from biasvar.study.sample import Sample
 
 @dataclass(frozen=True)
 class Measured:
-    """`pulls` says how far each bundle of rows moves the value; paired terms cancel in a difference.
+    """`pulls` says how far each bundle of rows moves the value; paired terms cancel.
 
     `doubts` are the standard errors, with their signs, of other sources, each independent.
     """

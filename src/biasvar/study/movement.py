@@ -40,7 +40,7 @@ class Eras:
     units: IntArray
 
     def chance_of_new(self, setting: Setting) -> FloatArray:
-        """Cross-fit the chance that a row with these inputs is new, were both sides equally many."""
+        """Cross-fit the chance that a row with its inputs is new, were the sides equally many."""
         era, rng = self.new.astype(np.intp), setting.rng("eras")
         encoded = encode_columns(self.columns, self.names)
         sample = Sample(encoded.matrix, Target("era", era, era, (0, 1)), self.units)
@@ -97,4 +97,4 @@ def _outside(old: FloatArray, new: FloatArray, kind: str) -> BoolArray:
     seen = old[np.isfinite(old)]
     if kind == "label" or not len(seen):
         return np.isfinite(new) & ~np.isin(new, seen)
-    return (new < seen.min()) | (new > seen.max())
+    return (new < float(seen.min())) | (new > float(seen.max()))

@@ -61,7 +61,7 @@ def profile_inputs(analysis: Analysis) -> tuple[Profile, ...]:
             along.append(kept)
             if chance_of_spread(means, doubts) < SURE / len(analysis.result.features):
                 uneven.append(name)
-                contrast += shares @ np.abs(kept - total.value)
+                contrast += float(shares @ np.abs(kept - total.value))
         ranked.append((-contrast, j, column, bins, shares, along, uneven))
     return tuple(
         Profile(

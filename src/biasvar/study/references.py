@@ -195,7 +195,8 @@ class References(BaseEstimator):  # type: ignore[misc]
         return np.stack(learners, axis=1)
 
     def _metric(self) -> FloatArray:
-        return np.maximum(self._process.scales[:-1], 0.2 * self._relevance)
+        metric: FloatArray = np.maximum(self._process.scales[:-1], 0.2 * self._relevance)
+        return metric
 
     def _fit_thresholds(self, numbers: FloatArray, lines: Blocks, Y: FloatArray) -> FloatArray:
         """Fit on greedily chosen terms, and return each column's strength in them."""
@@ -211,7 +212,7 @@ class References(BaseEstimator):  # type: ignore[misc]
         sizes = self._thresholds.strength(blocks)[len(lines) :]
         for term, size in zip(self._terms, sizes, strict=True):
             np.maximum.at(strength, [factor.column for factor in term], size)
-        return np.minimum(strength, self._thresholds.score(blocks).std(axis=0).max())
+        return strength.clip(max=float(self._thresholds.score(blocks).std(axis=0).max()))
 
     def _term_blocks(self, numbers: FloatArray) -> Blocks:
         return _each(np.clip(evaluate(self._terms, numbers), *self._term_range))

@@ -69,7 +69,7 @@ def try_remedies(model: Any, analysis: Analysis, seconds: float) -> tuple[list[R
     base = mean_of(before, sample, rows)
     # The intervals hold all at once, so they hold for whichever comes out best.
     level, most = 1 - 0.05 / len(tried), _gain_of_picking(np.array(gains), sample.units[rows])
-    remedies = []
+    remedies: list[Remedy] = []
     for (against, change), terms in sorted(
         zip(tried, gains, strict=True), key=lambda t: -t[1].mean()
     ):

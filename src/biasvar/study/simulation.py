@@ -140,7 +140,8 @@ def _summarise(
     failures = Counter(f for o in outcomes for f in (o.failures if isinstance(o, Batch) else o))
     notes = []
     if failures:
-        told = f"{failures.total()} of {work.count * _BATCHES} fits failed: {failures.most_common(1)[0][0]}"
+        cause = failures.most_common(1)[0][0]
+        told = f"{failures.total()} of {work.count * _BATCHES} fits failed: {cause}"
         if failures.total() > _MOST_FAILING * work.count * _BATCHES or len(batches) < _BATCHES:
             raise InputError(f"The model could not be fitted. {told}")
         notes.append(f"The figures are for the fits that succeeded. {told}")
@@ -170,7 +171,7 @@ def _summarise(
             for name in ("risk", "bias2", "variance")
         }
     errors = np.array([batch.train_error for batch in batches])
-    flat = (lambda values: values) if loss.classify else (lambda values: values[..., 0])
+    column = slice(None) if loss.classify else 0
     result = Simulation(
         model=model_name(work.model),
         target="y",
@@ -192,12 +193,12 @@ def _summarise(
         points=Pointwise(
             np.asarray(points.X),
             points.weights,
-            flat(points.law.centre),
-            flat(average),
+            points.law.centre[:, column],
+            average[:, column],
             np.maximum(at["bias2"], 0),
             at["variance"],
             at["noise"],
-            flat(np.array([batch.fit for batch in batches])),
+            np.array([batch.fit[:, column] for batch in batches]),
         ),
         coefficients=_coefficients(work, batches, seed),
         notes=tuple(notes),
@@ -225,7 +226,7 @@ def _terms_at(
 
 
 def _heavy_tailed(excess: FloatArray, typical: float) -> bool:
-    """Whether the worst hundredth of the fits make over half of what the risk has above the noise."""
+    """Whether the worst hundredth of the fits make over half of the risk above the noise."""
     worst = excess[-max(len(excess) // 100, 1) :]
     return bool(worst.sum() > 0.5 * excess.sum() and worst[-1] > 5 * typical and worst[-1] > 1e-20)
 

@@ -27,9 +27,10 @@ def _cost(fits: FloatArray, Y: FloatArray) -> FloatArray:
     """The quadratic form in the weights of noise + bias², plus the price of variance."""
     count, mean = len(fits), fits.mean(axis=0)
     residual, deviation = Y[:, None] - mean, fits - mean
-    variance = np.tensordot(deviation, deviation, [(0, 1, 3)] * 2) / (count - 1)
-    cost: FloatArray = np.tensordot(residual, residual, [(0, 2)] * 2)
-    return cost + (_VARIANCE_PRICE - 1 / count) * variance
+    variance = np.tensordot(deviation, deviation, ((0, 1, 3), (0, 1, 3))) / (count - 1)
+    cost: FloatArray = np.tensordot(residual, residual, ((0, 2), (0, 2)))
+    cost += (_VARIANCE_PRICE - 1 / count) * variance
+    return cost
 
 
 def _least_on_simplex(cost: FloatArray) -> FloatArray:

@@ -44,7 +44,7 @@ def read_cells(values: Any, name: str) -> tuple[str, Column, NDArray[Any]]:
     if values is None:
         raise InputError(f"{name} is missing: it is None. Give one value a row.")
     frame = as_frame(values, name)
-    cells = as_array(values, name) if frame is None else frame
+    cells: Any = as_array(values, name) if frame is None else frame
     if cells.shape[1:] not in ((), (1,)):
         raise InputError(f"{name} must be one column, but its shape is {cells.shape}.")
     if frame is None:

@@ -9,7 +9,7 @@ from scipy.signal import fftconvolve
 
 from biasvar.errors import InputError
 from biasvar.models.columns import Column
-from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.numerics.arrays import BoolArray, FloatArray, IntArray
 from biasvar.study.target import Target
 
 BLOCKS = 20  # long enough to be nearly independent, many enough for an interval
@@ -28,7 +28,8 @@ class Timeline:
         """Keep the training rows that are more than the gap from every test row."""
         tested, times = np.concatenate([[-np.inf], self.clock[test], [np.inf]]), self.clock[train]
         after = np.searchsorted(tested, times)
-        return train[np.minimum(tested[after] - times, times - tested[after - 1]) > self.gap]
+        clear: BoolArray = np.minimum(tested[after] - times, times - tested[after - 1]) > self.gap
+        return train[clear]
 
 
 def read_timeline(column: Column, order: IntArray, gap: Any, target: Target) -> Timeline:

@@ -1,8 +1,11 @@
-"""The one place where a study runs in parallel. Timing decides where work runs, never its result."""
+"""The one place where a study runs in parallel. Timing decides where, never the result."""
 
+import signal
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -66,10 +69,12 @@ class Workers:
             self._processes_started |= not threads
             size = int(np.clip(_BATCH_SECONDS / fastest, 1, max(1, len(left) / (4 * count))))
             prefer = "threads" if threads else "processes"
-            yield from Parallel(count, prefer=prefer, return_as="generator")(
-                delayed(_run)(work, left[start : start + size])
-                for start in range(0, len(left), size)
-            )
+            batches = (left[start : start + size] for start in range(0, len(left), size))
+            with _interrupts_ignored():
+                running = Parallel(count, prefer=prefer, return_as="generator")(
+                    delayed(_run)(work, batch) for batch in batches
+                )
+            yield from running
 
     def _worth_workers(self, left: int, seconds_each: float, threads: bool) -> bool:
         if left == 1 or threads:
@@ -78,6 +83,20 @@ class Workers:
             return False
         least = _BATCH_SECONDS if self._processes_started else _WORTH_PROCESSES_SECONDS
         return self.n_jobs is not None or left * seconds_each > least
+
+
+@contextmanager
+def _interrupts_ignored() -> Iterator[None]:
+    """Workers inherit this as they start, so Ctrl-C reaches only the parent, which stops them."""
+    handler = signal.getsignal(signal.SIGINT)
+    if handler is None or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def _run(work: Callable[[Task], Outcome], tasks: list[Task]) -> list[Outcome]:
