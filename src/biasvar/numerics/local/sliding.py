@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.compiled import kernel
 from biasvar.numerics.local.kernels import KERNELS, RIM, PolynomialKernel
 from biasvar.numerics.local.machine import carray, inlined, madd, reciprocal, stack, times
@@ -22,7 +22,8 @@ EXACT, BAND, ROUGH, DOUBLED = 2e6, 1e9, 1e13, 1e24
 _MANY = 40_000  # from this many fits on, threads and unrolled loops repay their start
 _POWERS = 27  # the most: of tricube squared, times a quartic squared
 _SUMS = 6 * _POWERS
-_BATCH = 32
+_BATCH = 64
+_AROUND = np.array([-1.0, 0.0, 1.0])
 
 
 def sliding_fits(
@@ -43,7 +44,7 @@ def sliding_fits(
     y) or its slope. Leverage is infinite with too few rows, and NaN where rounding passed `limit`.
     If the data are bins, `rows` says how many rows the final fit will have.
     """
-    table = np.empty((len(at), 2 + (gradient or noise is not None)))
+    table = np.empty((2 + (gradient or noise is not None), len(at)))
     spread = None if noise is None else noise * data[1] ** 2
     sizes: Any = shape.coefficients, np.zeros(size)
     # The usual fits of many rows get loops of their own. Others would not repay the compiling.
@@ -54,13 +55,16 @@ def sliding_fits(
         spread = np.empty(0)  # one compiled version serves all other cases
     zero = 0j if limit == DOUBLED else 0.0
 
-    def run(part: slice) -> None:
-        radii = radius[part] if len(radius) > 1 else radius
-        _slide(data, spread, at[part], radii, (*sizes, zero, limit), table[part])
+    parts = 1 if len(at) < _MANY else 2 if len(at) < 50 * _MANY else 8
 
-    step = len(at) if len(at) < _MANY else -(-len(at) // min(8, 2 * (len(at) // _MANY)))
-    map_threads(run, [slice(start, start + step) for start in range(0, len(at), step or 1)])
-    return table
+    def run(part: int) -> None:
+        start, stop = part * len(at) // parts, (part + 1) * len(at) // parts
+        edges = np.searchsorted(data[0], at[start] + radius[start % len(radius)] * _AROUND)
+        starts = np.concatenate([edges, [start, stop]])
+        _slide(data, spread, at, radius, starts, (*sizes, zero, limit), table)
+
+    map_threads(run, range(parts))
+    return table.T
 
 
 @kernel
@@ -69,10 +73,14 @@ def _slide(
     spread: FloatArray | None,
     at: FloatArray,
     radius: FloatArray,
+    starts: IntArray,
     model: Any,
     table: FloatArray,
 ) -> None:
-    """Move the window along, note its sums at each point, and solve a batch at a time."""
+    """Move the window along, note its sums at each point, and solve a batch at a time.
+
+    `starts` holds rough places for the window's two ends and middle, then a range of `at`.
+    """
     (x, weight, y), (shape, terms, zero, _) = data, model
     size, order = len(terms), len(shape) - 1
     sides = 1 + order % 2  # odd powers of |u| make a different polynomial on each side
@@ -81,82 +89,92 @@ def _slide(
     sums = carray(stack(zero, 6, _POWERS), (3, 2, _POWERS))  # of weight, of y and of spread
     noted = carray(stack(zero, _SUMS, _BATCH), (3, 2, _POWERS, _BATCH))
     frames = carray(stack(0.0, 8, _BATCH), (8, _BATCH))
-    edges = carray(stack(len(x), 2, 3), (2, 3))  # of the window as summed, and as wanted
-    low = high = middle = touched = 0
-    centre = base = mass = 0.0
-    stretch, extent = 1.0, np.inf
-    for start in range(0, len(at), _BATCH):
-        lanes = min(_BATCH, len(at) - start)
+    edges, before = carray(stack(len(x), 1, 3), 3), carray(stack(len(x), 1, 3), 3)
+    edges[0], edges[1], edges[sides] = starts[0], starts[1], starts[2]
+    frame, extent, mass, touched = (0.0, 0.0, 0.0), np.inf, 0.0, 0
+    for start in range(starts[3], starts[4], _BATCH):
+        lanes = min(_BATCH, starts[4] - start)
         for lane in range(lanes):
             point = at[np.uintp(start + lane)]
-            h = radius[np.uintp(min(start + lane, len(radius) - 1))]
-            reach = h * RIM
-            low = _passed(x, low, point, -reach)
-            high = _passed(x, high, point, reach)
-            middle = _passed(x, middle, point, 0.0) if sides == 2 else low
+            h = radius[np.uintp(start + lane if len(radius) > 1 else 0)]
+            # Counting the steps first makes a mispredicted loop over them cheap.
+            for edge in range(sides + 1):
+                offset = h * (-RIM if edge == 0 else RIM if edge == sides else 0.0)
+                before[edge], edges[edge] = edges[edge], _passed(x, edges[edge], point, offset)
+            low, high = edges[0], edges[sides]
             if high - low < size:
-                frames[7, lane] = -1
+                frames[7, lane], extent = -1, np.inf
                 continue
-            edges[1, 0], edges[1, 1], edges[1, sides] = low, middle, high
             first, last = x[np.uintp(low)], x[np.uintp(high - 1)]
             half = 0.5 * (last - first)
-            extent = max(extent, max(last - centre, centre - first))
+            extent = max(extent, max(last - frame[0], frame[0] - first))
             if extent > slack * half or touched > 8 * (high - low):
-                centre, base, extent = first + half, y[np.uintp((low + high) // 2)], half
-                stretch, mass, touched = 1 / (half if half > 0 else h), 0.0, 0
-                edges[0, 0] = edges[0, 1] = edges[0, 2] = middle
+                frame = first + half, 1 / (half if half > 0 else h), y[np.uintp((low + high) // 2)]
+                extent, mass, touched = half, 0.0, 0
                 for side in range(sides):
+                    before[side] = before[side + 1] = edges[sides - 1]
                     for k in range(powers + (0 if spread is None else order)):
                         sums[0, side, k] = sums[1, side, k] = sums[2, side, k] = zero
+            for edge in range(sides + 1):
+                old, new = before[edge], edges[edge]
+                sign, touched = 1.0 if new >= old else -1.0, touched + abs(new - old)
+                for row in range(np.uintp(min(old, new)), np.uintp(max(old, new))):
+                    mass += weight[row]
+                    if edge > 0:
+                        _add(sums, edge - 1, row, sign, frame, data, spread, model)
+                    if edge < sides:
+                        _add(sums, edge, row, -sign, frame, data, spread, model)
             for side in range(sides):
-                for end in range(2):
-                    old, new = edges[0, side + end], edges[1, side + end]
-                    sign = 1.0 if (new > old) == (end == 1) else -1.0
-                    touched += abs(new - old)
-                    for i in range(np.uintp(min(old, new)), np.uintp(max(old, new))):
-                        t = times(madd(x[i], 1.0, zero - centre), stretch)
-                        power, rise = zero + sign * weight[i], y[i] - base
-                        mass += weight[i]
-                        for k in range(powers):
-                            sums[0, side, k] = madd(power, 1.0, sums[0, side, k])
-                            if k < order + size:
-                                sums[1, side, k] = madd(power, rise, sums[1, side, k])
-                            power = times(power, t)
-                        if spread is not None and len(spread):
-                            power = zero + sign * spread[i]
-                            for k in range(powers + order):
-                                sums[2, side, k] = madd(power, 1.0, sums[2, side, k])
-                                power = times(power, t)
                 for k in range(powers):
                     noted[0, side, k, lane] = sums[0, side, k]
                     noted[1, side, k, lane] = sums[1, side, k]
                 if spread is not None and len(spread):
                     for k in range(powers + order):
                         noted[2, side, k, lane] = sums[2, side, k]
-            for side in range(sides + 1):
-                edges[0, side] = edges[1, side]
-            frames[0, lane], frames[1, lane], frames[2, lane] = point, h, centre
-            frames[3, lane], frames[4, lane], frames[5, lane] = stretch, extent, base
+            frames[0, lane], frames[1, lane], frames[2, lane] = point, h, frame[0]
+            frames[3, lane], frames[4, lane], frames[5, lane] = frame[1], extent, frame[2]
             frames[6, lane], frames[7, lane] = mass, touched
         _solve(noted, frames, lanes, model, spread)
-        for k in range(table.shape[1]):
+        for k in range(len(table)):
             for lane in range(lanes):
-                table[np.uintp(start + lane), k] = frames[k, lane]
+                table[k, np.uintp(start + lane)] = frames[k, lane]
 
 
 @inlined
 def _passed(x: FloatArray, guess: int, point: float, offset: float) -> int:
     """How many x lie before `point + offset`, counted on from a guess."""
-    if guess + 3 <= len(x):  # the usual few steps, with no branch to mispredict
+    if 0 < guess < len(x) - 4:
         steps = 0
-        for ahead in range(3):
+        for ahead in range(-1, 4):
             steps += x[np.uintp(guess + ahead)] - point < offset
-        guess += steps
+        if 0 < steps < 5:
+            return guess + steps - 1
     while guess < len(x) and x[np.uintp(guess)] - point < offset:
         guess += 1
     while guess > 0 and x[np.uintp(guess - 1)] - point >= offset:
         guess -= 1
     return guess
+
+
+@inlined
+def _add(
+    sums: Any, side: int, row: Any, sign: float, frame: Any, data: Any, spread: Any, model: Any
+) -> None:
+    """Add or take away a row's powers of t = (x − centre) · stretch."""
+    (x, weight, y), (shape, terms, zero, _), (centre, stretch, base) = data, model, frame
+    size, order = len(terms), len(shape) - 1
+    t = times(madd(x[row], 1.0, zero - centre), stretch)
+    power, rise = zero + sign * weight[row], y[row] - base
+    for k in range(order + 2 * size - 1):
+        sums[0, side, k] = madd(power, 1.0, sums[0, side, k])
+        if k < order + size:
+            sums[1, side, k] = madd(power, rise, sums[1, side, k])
+        power = times(power, t)
+    if spread is not None and len(spread):
+        power = zero + sign * spread[row]
+        for k in range(2 * (order + size) - 1):
+            sums[2, side, k] = madd(power, 1.0, sums[2, side, k])
+            power = times(power, t)
 
 
 @inlined
