@@ -54,6 +54,15 @@ def test_labels_have_no_powers_and_few_values_alias_high_ones(frame):
     assert_allclose(model.coef_, [0, 1, 0, 0], atol=1e-14)
 
 
+@pytest.mark.parametrize("model", [bv.LeastSquares, bv.Ridge, bv.Lasso, bv.Logistic])
+def test_degree_0_is_the_mean(frame, model):
+    fitted = model(basis=bv.Polynomial(0)).fit(frame, frame["k"] == 0)
+    predictions = (
+        fitted.predict_proba(frame)[:, 1] if model is bv.Logistic else fitted.predict(frame)
+    )
+    assert_allclose(predictions, np.mean(frame["k"] == 0))
+
+
 def test_the_transform_is_orthonormal(frame):
     Z = plain.with_ones(bv.Polynomial(20).fit_transform(frame[["vix"]]))
     assert_allclose(Z.T @ Z / 60, np.eye(21), atol=1e-13)

@@ -38,14 +38,15 @@ def test_the_fit_is_the_optimum(classes, rows, columns, alpha, penalty):
 
 
 @pytest.mark.parametrize("change", ["sorted", "timestamps", "rare column", "aliased", "rare class"])
-def test_a_sample_that_misleads_changes_nothing(change):
-    X, y, _ = draw(2, 30_000, 3, 2)
+@pytest.mark.parametrize("columns", [3, 32])
+def test_a_sample_that_misleads_changes_nothing(change, columns):
+    X, y, _ = draw(2, 15_000, columns, 2)
     if change == "rare column":
         X[:, 2] = np.isin(np.arange(len(y)), [np.flatnonzero(y == k)[7] for k in (0, 1)])
     if change == "aliased":
         X[:, 2] = X[:, 0] - X[:, 1]
     if change == "rare class":
-        y = np.isin(np.arange(len(y)), [5, 7, 11, 13, 17]).astype(int)
+        y = np.isin(np.arange(len(y)), np.arange(5, 5 + columns)).astype(int)
     order = np.argsort(y if change == "sorted" else np.zeros(len(y)), kind="stable")
     seen = 1.7e12 + 1e6 * X if change == "timestamps" else X
     model = bv.Logistic().fit(seen[order], y[order])
@@ -85,9 +86,9 @@ def test_separated_softmax_gives_finite_probabilities():
 
 
 @separation
-@pytest.mark.parametrize("rows", [200, 20_000])
-def test_only_the_separating_columns_are_named(rows):
-    X, y, _ = draw(3, rows, 4, 2)
+@pytest.mark.parametrize(("rows", "columns"), [(200, 4), (20_000, 4), (12_000, 32)])
+def test_only_the_separating_columns_are_named(rows, columns):
+    X, y, _ = draw(3, rows, columns, 2)
     assert bv.Logistic().fit(X, X[:, 2] > 0.3).separating_ == ["x2"]
     X[:, 1] = (np.arange(rows) < 9) & (y == 1)
     assert bv.Logistic().fit(X, y).separating_ == ["x1"]

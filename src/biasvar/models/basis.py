@@ -106,9 +106,10 @@ class Borrowed(Plain):
 
     def prepare(self, table: Table, y: Any, weights: FloatArray | None, use: Use) -> Rows:
         self.transformer_ = clone(self.transformer).fit(table.native, y)
-        one_row = self.transformer_.transform(table.take(np.arange(1)).native)
+        width = getattr(self.transformer_, "n_output_features_", None)
+        width = width or self.transformer_.transform(table.take(np.arange(1)).native).shape[-1]
         what = f"The basis {type(self.transformer).__name__}"
-        check_size(table.count, one_row.shape[-1], what, "Use a smaller basis, or fewer rows.")
+        check_size(table.count, int(width), what, "Use a smaller basis, or fewer rows.")
         # Not transform: an encoder that uses y gives its training rows cross-fitted values.
         output = _as_table(self.transformer_.fit_transform(table.native, y), table)
         try:

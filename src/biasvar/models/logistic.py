@@ -182,7 +182,7 @@ class Logistic(LinearClassifier):
 
     def _notes(self) -> list[str]:
         if self.separated_:
-            tests = "Errors are posterior SDs, and a p-value is the likelihood ratio's for dropping that term altogether."
+            tests = "Errors are posterior SDs. A p-value tests its whole term by likelihood ratio."
             return [self._separation_note(), tests]
         if self._penalty is None:
             return []

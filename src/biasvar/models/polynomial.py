@@ -32,7 +32,7 @@ class Polynomial(Basis):
         self.degree = degree
 
     def prepare(self, table: Table, y: Any, weights: FloatArray | None, use: Use) -> Rows:
-        degree = check_whole(self.degree, "degree", 1, _HIGHEST_DEGREE)
+        degree = check_whole(self.degree, "degree", 0, _HIGHEST_DEGREE)
         self.encoder_ = Encoder()
         matrix = self.encoder_.fit(table, use, weights)
         groups = tuple(self.encoder_.groups)

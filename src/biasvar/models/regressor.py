@@ -61,7 +61,7 @@ class LinearSmoother(LinearRegressor):
         self._require_fitted()
         solution = self._solution
         if kind == "simultaneous":
-            count = max(solution.factor.intercept + solution.factor.inverse.shape[1], 1)
+            count = max(solution.factor.intercept + int(solution.factor.kept.sum()), 1)
             reach = np.sqrt(count * fdtri(count, solution.freedom, level))
         else:
             reach = stdtrit(solution.freedom, (1 + level) / 2)

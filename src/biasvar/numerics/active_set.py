@@ -22,7 +22,7 @@ def l1_path(
     G is `matrix`, or `matrix`'`matrix` if that would be too large to form.
     """
     width = len(target)
-    most = min(len(matrix) + 1, width)
+    most = min(len(matrix), width) + 1
     path, active = np.zeros((len(levels), width)), np.zeros(most, dtype=np.intp)
     room = np.zeros((most, width)), np.zeros((most, most)), np.zeros((4, width))
     _follow(np.ascontiguousarray(matrix), is_gram, target, costs, levels, path, active, *room)
@@ -83,7 +83,7 @@ def _follow(
     work: FloatArray,
 ) -> None:
     """Fill `path`. `gram` holds the active rows of G, and `lower` their Cholesky factor."""
-    width, count = len(target), int(active[0])  # a literal 0 would compile each helper twice
+    width, count = len(target), np.intp(0).item()  # a literal would compile each helper twice
     sign, pull, step, noise = work[0], work[1], work[2], work[3]
     for at in range(len(levels)):
         coef, level, settled = path[at], levels[at], count == 0

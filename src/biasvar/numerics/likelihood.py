@@ -12,7 +12,7 @@ from biasvar.numerics.compiled import summing_kernel
 from biasvar.numerics.moments import NotFiniteError
 from biasvar.numerics.rows import Block, Source
 
-_STRIP_CELLS, _COLUMN_STRIP = 2**11, 1024  # of row-major cells, and of column-major rows
+_STRIP_CELLS, _COLUMN_STRIP = 2**14, 1024  # of row-major cells, and of column-major rows
 _SWEPT_CELLS = 2**19
 _TAYLOR = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
 _LOG_2 = math.log(2)

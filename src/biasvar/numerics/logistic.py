@@ -22,6 +22,7 @@ _SAMPLE_SHARE = 1 / 12
 _SAMPLE_ROWS_A_PARAMETER = 20
 _LEAST_SAMPLE = 1000
 _FEW_COLUMNS = 128
+_MANY_ROWS = 10_000
 _CHEAP_HESSIAN = 30  # parameters
 _WORST_UNWHITENED = 1e9
 
@@ -149,7 +150,8 @@ def _by_newton(rows: Source, classes: int, penalty: Penalty | None, tolerance: f
     shares = class_weights(rows, classes) / spread.weight
     theta = _intercepts_alone(shares, contrast, axes.shape[-1])
     guess = None
-    if tolerance == ROUGH and axes.ndim == 2 and theta.size > _CHEAP_HESSIAN:
+    costly = theta.size > _CHEAP_HESSIAN and (tolerance == ROUGH or rows.shape[0] > _MANY_ROWS)
+    if costly and axes.ndim == 2:
         # At the start every row has the same probabilities, and the columns are orthonormal.
         curvature = contrast.T @ (np.diag(shares[1:]) - np.outer(shares[1:], shares[1:])) @ contrast
         guess = kronecker(curvature, np.diag(np.append(spread.weight, np.ones(axes.shape[1]))))
@@ -165,7 +167,7 @@ def _by_newton(rows: Source, classes: int, penalty: Penalty | None, tolerance: f
     theta, drift = best.theta.reshape(theta.shape), best.drift.reshape(theta.shape)
     coef = np.concatenate([theta[:, :1], _along(theta[:, 1:], axes.T)], axis=1)
     drift = np.sqrt((_along(drift[:, 1:], axes.T) ** 2).sum(axis=0) * spread.squares)
-    off_centre = 1 + np.abs(spread.mean / spread.scale()).max()
+    off_centre = 1 + np.abs(spread.mean / spread.scale()).max(initial=0)
     return Fit(
         best.status, contrast, spread.mean, coef, best.loss, kept, drift, condition, off_centre
     )

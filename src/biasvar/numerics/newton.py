@@ -16,7 +16,7 @@ _FLAT = 1e-11
 _NO_CURVATURE = 1e-7  # a Cholesky pivot that may be all rounding
 _SLOW = 0.5  # of the last decrement
 _MOST_STEPS = 200
-_MOST_HALVINGS = 40
+_MOST_RETREATS = 40
 
 Status = Literal["converged", "diverging", "separated", "stalled"]
 Step = tuple[FloatArray, float, float]  # the step, its decrement, and the least Cholesky pivot
@@ -83,6 +83,7 @@ def minimise(
         loss, gradient, hessian = likelihood.expand(theta)
     else:
         (loss, gradient), hessian = likelihood.evaluate(theta), guess
+    first = hessian
     for _ in range(_MOST_STEPS):
         if least_weight and loss < 0.69 * least_weight:  # a wrong row costs at least log 2
             return Minimum("separated", theta, 0.0, theta)
@@ -94,7 +95,7 @@ def minimise(
         if watching and pivot < _NO_CURVATURE:
             return Minimum("diverging", theta, loss, np.linalg.eigh(hessian)[1][:, 0])
         if pivot == 0:
-            break
+            step, decrement, _ = penalty.step(theta, gradient, hessian + 1e-12 * first)
         # If Newton's step moves no log odds by 1, it yields positive multipliers under which the
         # rows' signed features cancel, and so proves that no direction separates the classes.
         if doubtful and likelihood.reach(step) < 0.5:
@@ -106,12 +107,15 @@ def minimise(
             loss += float((gradient + hessian @ step / 2) @ step)
             return Minimum("converged", theta + step, loss, step)
         objective, exact, last = loss + penalty.value(theta), guess is None, decrement
-        for _ in range(_MOST_HALVINGS):
+        damping = 0.0
+        for _ in range(_MOST_RETREATS):
             there = likelihood.expand(theta + step) if exact else likelihood.evaluate(theta + step)
             gain = objective - there[0] - penalty.value(theta + step)
             if gain >= 1e-4 * decrement - 1e-12 * (objective + weight):
                 break
-            step, decrement = step / 2, decrement / 2
+            # Shortening the step would also stall the directions in which it was right.
+            damping = 2 * damping + decrement / float(step @ first @ step)
+            step, decrement, _ = penalty.step(theta, gradient, hessian + damping * first)
         hessian = there[-1] if exact else _bfgs(hessian, step, there[1] - gradient)
         theta, loss, gradient = theta + step, there[0], there[1]
     return Minimum("stalled", theta, loss, theta)

@@ -72,7 +72,9 @@ def list_terms(groups: tuple[int, ...], degree: int) -> Terms:
         for column, power, at, term in factors
         for lower in range(power + 1)
     ]
-    return Terms(terms, np.array(recipe, dtype=np.intp), np.array(expansion, dtype=np.intp))
+    return Terms(
+        terms, np.array(recipe, dtype=np.intp), np.array(expansion, dtype=np.intp).reshape(-1, 3)
+    )
 
 
 @dataclass(frozen=True)
@@ -89,13 +91,13 @@ class Polynomials:
         """Return parts × rows × terms; the second part is what rounding the first left out."""
         count, terms = X.shape[0], len(self.terms.terms)
         result = np.empty((parts, terms, count))
-        size = max(_BLOCK_CELLS // terms, 64)
+        size = max(_BLOCK_CELLS // max(terms, 1), 64)
 
         def fill(start: int) -> None:
             for first in range(start, min(start + 16 * size, count), size):
                 result[:, :, first : first + size] = self._block(X[first : first + size])[:parts]
 
-        map_threads(fill, range(0, count, 16 * size))
+        map_threads(fill, range(0, count if terms else 0, 16 * size))
         return result.transpose(0, 2, 1)
 
     def _block(self, X: FloatArray) -> FloatArray:

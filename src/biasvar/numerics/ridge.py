@@ -9,7 +9,7 @@ from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.compiled import kernel
 from biasvar.numerics.factor import Factor
 from biasvar.numerics.least_squares import Solution
-from biasvar.numerics.moments import Spread
+from biasvar.numerics.moments import EPSILON, Spread
 from biasvar.numerics.rows import Block, Rows, Source
 
 _ALPHAS = 50
@@ -46,7 +46,7 @@ class Spectrum:
             v = Z.T @ (u / s)
         else:
             v, s, ut = np.linalg.svd(Z.T, full_matrices=False)
-            real = s > (spread.rounding / scale) @ np.abs(v)
+            real = s > (spread.rounding / scale) @ np.abs(v) + EPSILON * s[0]
             real[-1] = False
             v, s, u = v[:, real], s[real], ut[real].T
         return Spectrum(spread, scale, y_mean, float(y @ y), s**2, v / scale[:, None], y @ u)
