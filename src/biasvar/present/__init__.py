@@ -1,1 +1,1 @@
-"""Results as text. Nothing here computes a statistic."""
+"""Results as terminal text, figures and an HTML page. Nothing here computes a statistic."""

@@ -1,13 +1,26 @@
-"""The sentences of a diagnosis, which the terminal and the report share."""
+"""The sentences that the terminal and the report share."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 
+from biasvar.present.formats import (
+    change,
+    is_exact,
+    listed,
+    model_label,
+    number,
+    percent,
+    setting,
+    with_span,
+    without_dust,
+)
 from biasvar.study.comparison import Comparison, ComplexityCurve
 from biasvar.study.curves import LearningCurve
 from biasvar.study.decomposition import Decomposition
 from biasvar.study.diagnosis import Diagnosis
 from biasvar.study.estimate import Estimate
+from biasvar.study.noise import NoiseFloor
 from biasvar.study.remedies import Remedy
 from biasvar.study.simulation import Simulation
 
@@ -17,99 +30,126 @@ LOSS_NAMES = {
     "log": "log loss",
     "zero_one": "error rate",
 }
+RISK, IN_USE, TRAINING = "expected error", "error in use", "training error"
 NO_STABLE_MEAN = (
     "Heavy tails: rare, wild fits make most of the error, so its mean is not stable. "
-    "Go by the quantiles."
+    "Go by the median."
 )
 _WORTH_HAVING = 0.05  # of the error
 
 
-def number(value: float) -> str:
-    if 999.5 <= abs(value) < 1e9:
-        return f"{float(f'{value:.3g}'):,.0f}".replace("-", "−")
-    return f"{value + 0.0:#.3g}".rstrip(".").replace("-", "−") if value else "0"
-
-
-def span(estimate: Estimate) -> str:
-    return f"{number(estimate.low)} to {number(estimate.high)}"
-
-
-def percent(share: float, signed: bool = False) -> str:
-    rounded = round(100 * share)
-    if abs(rounded) >= 100_000:
-        return f"{'+' if signed and rounded > 0 else ''}{number(100 * share)}%"
-    return f"{rounded:{'+' if signed and rounded else ''},}%".replace("-", "−")
-
-
-def change(estimate: Estimate) -> str:
-    low, high = (percent(end, True) for end in (estimate.low, estimate.high))
-    return percent(estimate.value, True) + ("" if low == high else f" ({low[:-1]} to {high[:-1]})")
-
-
-def remedy_change(remedy: Remedy) -> str:
-    return change(Estimate(-remedy.share.value, -remedy.share.high, -remedy.share.low))
-
-
-def listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+def is_wild(result: Decomposition) -> bool:
+    """Whether a simulation's means are too unstable to show."""
+    return isinstance(result, Simulation) and result.heavy_tailed
 
 
 def term_names(result: Decomposition) -> dict[str, str]:
     """0-1 loss has no split of its own, so its terms are effects on the error rate."""
     if result.loss == "zero_one":
-        return {"noise": "Bayes error", "bias2": "effect of bias", "variance": "effect of variance"}
+        return {"noise": "noise", "bias2": "effect of bias", "variance": "effect of variance"}
     return {"noise": "noise", "bias2": "bias²", "variance": "variance"}
 
 
-def whole_error(result: Decomposition) -> float:
-    """What shares are shares of: the risk, plus the shift where that adds to it."""
+def share(result: Decomposition, term: Estimate) -> float:
+    """Shares are of the risk, plus the shift where that adds to it."""
     shift = result.shift if isinstance(result, Diagnosis) else None
-    return (result.risk.value + (max(shift.value, 0) if shift else 0)) or 1.0
+    return term.value / ((result.risk.value + (max(shift.value, 0) if shift else 0)) or 1.0)
 
 
-def subject(result: Decomposition) -> str:
-    return (
-        f"{result.model} predicting {result.target}: {result.rows:,} rows, "
-        f"{LOSS_NAMES[result.loss]}"
-    )
+def task(result: Decomposition | LearningCurve) -> str:
+    return f"predicting {result.target}: {result.rows:,} rows, {LOSS_NAMES[result.loss]}"
+
+
+def subject(result: Decomposition | LearningCurve) -> str:
+    return f"{model_label(result.model)} {task(result)}"
 
 
 def headline(dx: Diagnosis) -> str:
-    def share(term: Estimate) -> str:
-        return percent(term.value / whole_error(dx))
-
-    at_least, at_most = ("at least ", "at most ") if dx.noise_is_bound else ("", "")
+    noise, bias, variance = (percent(share(dx, t)) for t in (dx.noise, dx.bias2, dx.variance))
+    if dx.noise_is_bound:
+        noise, bias = f"at most {noise}", f"at least {bias}"
+    shift = percent(share(dx, dx.shift)) if dx.shift and dx.shift.value > 0 else ""
     match dx.verdict:
         case "bias":
-            return f"Too simple for this data: bias is {at_least}{share(dx.bias2)} of the error."
+            return f"Too simple for this data: bias is {bias} of the error."
         case "variance":
-            return f"Too sensitive to its training rows: variance is {share(dx.variance)} of the error."
-        case "shift" if dx.shift:
-            return f"The data changed: shift is {share(dx.shift)} of the error in use."
-        case "noise" if dx.risk.value <= 1e-16 * dx.constant_risk.value:
+            return f"Too sensitive to its training rows: variance is {variance} of the error."
+        case "shift":
+            return f"The data changed: shift is {shift} of the error in use."
+        case "noise" if is_exact(dx):
             return "The model is exact on this data, up to rounding."
         case "noise":
-            return f"Close to the best that these columns allow: noise is {at_most}{share(dx.noise)} of the error."
-    shift = f", shift {share(dx.shift)}" if dx.shift and dx.shift.value > 0 else ""
+            return f"Close to the best that these columns allow: noise is {noise} of the error."
     return (
-        f"Unclear: bias is {at_least}{share(dx.bias2)} of the error, variance "
-        f"{share(dx.variance)}{shift}, and the intervals do not single one out."
+        f"Unclear: bias is {bias} of the error, variance {variance}"
+        f"{f', shift {shift}' if shift else ''}, but these rows are too few to settle the cause."
     )
+
+
+def split_headline(result: Decomposition) -> str:
+    """For a split with no verdict."""
+    if is_wild(result):
+        return NO_STABLE_MEAN
+    if is_exact(result):
+        return "The model is exact, up to rounding."
+    shares = [
+        f"{percent(share(result, getattr(result, term)))} {name}"
+        for term, name in term_names(result).items()
+    ]
+    return f"The {RISK} is {number(result.risk.value)}: {listed(shares)}."
+
+
+def in_plain_units(result: Decomposition) -> list[str]:
+    """Say the error in the target's own units, or as a share of rows, where the loss has such."""
+    if is_wild(result) or is_exact(result) or result.loss not in ("squared", "zero_one"):
+        return []
+    squared, noise = result.loss == "squared", without_dust(result).noise
+
+    def plain(error: Estimate) -> str:
+        return number(math.sqrt(error.value)) if squared else f"{100 * error.value:.1f}%"
+
+    in_use = result.deployed_error if isinstance(result, Diagnosis) else None
+    later = f", and {'by' if squared else 'on'} {plain(in_use)} in use" if in_use else ""
+    floor = f"{'at most ' if result.noise_is_bound else ''}{plain(noise)}"
+    if squared:
+        return [
+            f"It typically misses {result.target} by {plain(result.risk)} (root mean square)"
+            f"{later}. The best possible model would miss by {floor}."
+        ]
+    return [
+        f"It is wrong on {plain(result.risk)} of new rows{later}. "
+        f"The best possible model would be wrong on {floor}."
+    ]
+
+
+def noise_headline(noise: Estimate) -> str:
+    loss = LOSS_NAMES[noise.loss] if isinstance(noise, NoiseFloor) else "error"
+    return f"The least {loss} that these columns allow is {with_span(noise)}."
 
 
 def outlook(curve: LearningCurve) -> str:
-    figures = "; ".join(
-        f"{o.rows // curve.rows}× the rows: {change(o.change)}" for o in curve.outlook
-    )
     furthest = curve.outlook[-1].change
     if -furthest.value >= _WORTH_HAVING:
-        return f"More rows should help. {figures}."
-    return (
-        f"More rows will {'hardly' if -furthest.low >= _WORTH_HAVING else 'not'} help. {figures}."
-    )
+        answer = "should help"
+    else:
+        answer = "are unlikely to help" if -furthest.low >= _WORTH_HAVING else "will not help"
+    changes = (f"{change(o.change)} at {o.rows // curve.rows}× the rows" for o in curve.outlook)
+    return f"More rows {answer}: error {', '.join(changes)}."
+
+
+def remedy_change(remedy: Remedy) -> Estimate:
+    return Estimate(-remedy.share.value, -remedy.share.high, -remedy.share.low)
+
+
+def best_remedy(dx: Diagnosis) -> Remedy | None:
+    """The one to recommend, if any. Wild errors widen every interval, so there a gain is enough."""
+    best = dx.remedies[0] if dx.remedies else None
+    return best if best and (best.gain.value if dx.heavy_tailed else best.gain.low) > 0 else None
 
 
 def advice(dx: Diagnosis) -> list[str]:
+    if dx.verdict == "noise" and is_exact(dx):
+        return []
     sentences = []
     if dx.verdict == "shift" and dx.shift_causes:
         relation = dx.shift_causes.relation
@@ -120,15 +160,19 @@ def advice(dx: Diagnosis) -> list[str]:
         )
     if dx.verdict == "noise":
         sentences.append("Another model would gain little. Only new columns can lower the noise.")
-    if dx.remedies and dx.remedies[0].gain.low > 0:
-        best = dx.remedies[0]
-        sentences.append(f"Best change tried: {best.description}, {remedy_change(best)}.")
-    elif dx.remedies and dx.heavy_tailed and dx.remedies[0].gain.value > 0:
-        best = dx.remedies[0]
-        sentences.append(f"Make it steadier. Best change tried: {best.description}.")
+    if best := best_remedy(dx):
+        sure = best.gain.low > 0
+        gain = f", which changes the error by {change(remedy_change(best))}" if sure else ""
+        start = "" if sure else "Make it steadier. "
+        sentences.append(f"{start}Best change tried: {best.description}{gain}.")
     elif dx.remedies:
         sentences.append("None of the changes tried lowered the error beyond chance.")
-    return [*sentences, outlook(dx.curve)]
+    elif dx.verdict == "bias":
+        sentences.append("Try a more flexible model: curves, interactions or a weaker penalty.")
+    elif dx.verdict == "variance":
+        sentences.append("Try a steadier model: fewer terms, a stronger penalty or averaging.")
+    # The forecast is for more rows like the old ones, which is no answer to a shift.
+    return sentences if dx.verdict == "shift" else [*sentences, outlook(dx.curve)]
 
 
 def shift_story(dx: Diagnosis) -> list[str]:
@@ -136,33 +180,35 @@ def shift_story(dx: Diagnosis) -> list[str]:
         return []
     rows = f"{causes.rows:,} {'later' if causes.source == 'time' else 'deployed'} rows"
     if causes.relation is None:
-        sentences = [
+        story = (
             f"The {rows} have no labels, so the shift is only what their inputs imply, within the "
             "old range. A changed relation cannot be seen."
-        ]
+        )
     elif dx.shift.low > 0:
-        sentences = [
+        story = (
             f"On {rows} the error is higher by {number(dx.shift.value)}: "
-            f"{number(causes.inputs.value)} ({span(causes.inputs)}) because the inputs moved, and "
-            f"{number(causes.relation.value)} ({span(causes.relation)}) because the relation changed."
-        ]
+            f"{with_span(causes.inputs)} because the inputs moved, and "
+            f"{with_span(causes.relation)} because their relation to {dx.target} changed."
+        )
+    elif dx.shift.high < 0:
+        story = f"On {rows} the error is lower by {number(-dx.shift.value)}."
     else:
-        sentences = [
-            f"On {rows} the error is {'lower' if dx.shift.high < 0 else 'no higher, beyond chance'}."
-        ]
+        story = f"On {rows} the error differs by {with_span(dx.shift)}, which may be chance."
+    sentences = [story]
     if causes.moved:
+        outside = f" {percent(causes.outside)} of those rows lie outside the old range."
         sentences.append(
-            f"Columns that moved: {listed([moved.column for moved in causes.moved])}. "
-            f"{percent(causes.outside)} of those rows lie outside the old range."
+            f"Columns that moved: {listed([moved.column for moved in causes.moved])}."
+            + (outside if causes.outside >= 0.01 else "")
         )
     if causes.changed:
-        sentences.append(f"The relation changed along {listed(list(causes.changed))}.")
+        sentences.append(f"The relation changed along {listed(causes.changed)}.")
     return sentences
 
 
 def hotspots(dx: Diagnosis) -> list[str]:
     sentences = []
-    for term in ("bias2", "variance"):
+    for term in () if is_exact(dx) else ("bias2", "variance"):
         total = getattr(dx, term).value
         profile = next((p for p in dx.profiles if term in p.uneven), None)
         if profile and total > 2 * _WORTH_HAVING * dx.risk.value:
@@ -177,22 +223,23 @@ def hotspots(dx: Diagnosis) -> list[str]:
 
 def caveats(result: Decomposition) -> list[str]:
     sentences = []
-    if result.noise_is_bound:
+    if result.noise_is_bound and not is_exact(result):
         sentences.append(
-            "Bias and noise cannot be fully told apart with these rows. Read the figures as "
-            "noise at most, bias² at least: the intervals allow for it."
+            "Bias and noise cannot be fully told apart with these rows: the noise may be lower "
+            "than shown, and the bias higher. The intervals allow for it."
         )
-    if result.heavy_tailed:
+    if result.heavy_tailed and not is_exact(result):
         rough = "A few rows make much of the error, so every figure here is rough."
-        sentences.append(NO_STABLE_MEAN if isinstance(result, Simulation) else rough)
+        sentences.append(NO_STABLE_MEAN if is_wild(result) else rough)
     return [*sentences, *result.notes]
 
 
 def risk_quantiles(result: Simulation) -> str:
     low, _, median, _, high = map(number, result.risk_quantiles.values())
+    noise = f" The noise is {number(result.noise.value)}." if result.heavy_tailed else ""
     return (
-        f"Over {result.rounds:,} training sets, one fit's risk has median {median}; nine in ten "
-        f"lie from {low} to {high}. The noise is {number(result.noise.value)}."
+        f"Over {result.rounds:,} training sets, one fit's error has median {median}; "
+        f"nine in ten lie from {low} to {high}.{noise}"
     )
 
 
@@ -203,16 +250,24 @@ def shared_caveats(results: Iterable[Decomposition], notes: tuple[str, ...]) -> 
 
 def comparison_headline(result: Comparison) -> str:
     close = [
-        name for name, gap in result.differences.items() if gap.low <= 0 and name != result.best
+        name
+        for name, gap in result.differences.items()
+        if gap.low <= 0 and name != result.best and not is_wild(result[name])
     ]
-    if not close:
-        return f"{result.best} has the lowest error."
-    return f"{result.best} has the lowest error, but chance could explain its lead over {listed(close)}."
+    doubt = f", but chance could explain its lead over {listed(close)}" if close else ""
+    return f"{result.best} has the lowest error{doubt}."
+
+
+def parameter(curve: ComplexityCurve) -> str:
+    return curve.parameter.rpartition("__")[2]
 
 
 def complexity_headline(curve: ComplexityCurve) -> str:
-    name = curve.parameter.rpartition("__")[2]
-    simpler = (
-        "" if curve.simplest is curve.best else f" {name}={curve.simplest} is simpler, and as good."
-    )
-    return f"The error is lowest at {name}={curve.best}.{simpler}"
+    best, simplest = (f"{parameter(curve)}={setting(v)}" for v in (curve.best, curve.simplest))
+    simpler = "" if simplest == best else f" {simplest} is simpler, and as good."
+    return f"The error is lowest at {best}.{simpler}"
+
+
+def input_names(result: Decomposition, names: Iterable[str]) -> list[str]:
+    """An array's only column is x0 to the models, and x to a reader."""
+    return [name.replace("x0", "x") if result.features == ("x0",) else name for name in names]

@@ -25,6 +25,9 @@ class Result:
     def __repr__(self) -> str:
         return str(biasvar.describe(self))
 
+    def _repr_html_(self) -> str:
+        return str(biasvar.to_html(self))
+
 
 def _plain(value: Any) -> Any:
     if is_dataclass(value):

@@ -1,0 +1,123 @@
+"""The tables that the terminal and the report share, as cells of text."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from biasvar.present import words
+from biasvar.present.formats import change, number, setting, span, with_span, without_dust
+from biasvar.study.comparison import Comparison, ComplexityCurve
+from biasvar.study.curves import LearningCurve
+from biasvar.study.decomposition import Decomposition
+from biasvar.study.diagnosis import Diagnosis
+from biasvar.study.estimate import Estimate
+from biasvar.study.simulation import Simulation
+
+INTERVAL = "95% interval"
+_DUST = 1e-9
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The first column names the row, and the others hold numbers."""
+
+    header: list[str]
+    rows: list[list[str]]
+
+
+@dataclass(frozen=True)
+class Step:
+    """A term, which has a share of the error, or a total, which has none."""
+
+    key: str
+    name: str
+    estimate: Estimate
+    share: float | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One model of a comparison or a complexity curve."""
+
+    name: str
+    result: Decomposition
+    gap: Estimate
+    best: bool
+
+    @property
+    def median(self) -> float | None:
+        """What stands for the risk, if that has no stable mean."""
+        result = self.result
+        if isinstance(result, Simulation) and result.heavy_tailed:
+            return result.risk_quantiles[0.5]
+        return None
+
+
+def steps(result: Decomposition) -> list[Step]:
+    result = without_dust(result)
+    terms = [(key, name, getattr(result, key)) for key, name in words.term_names(result).items()]
+    found = [Step(key, name, term, words.share(result, term)) for key, name, term in terms]
+    found.append(Step("risk", words.RISK, result.risk))
+    if isinstance(result, Diagnosis) and result.shift and result.deployed_error:
+        found.append(Step("shift", "shift", result.shift, words.share(result, result.shift)))
+        found.append(Step("deployed_error", words.IN_USE, result.deployed_error))
+    return [*found, Step("train_error", words.TRAINING, result.train_error)]
+
+
+def entries(contest: Comparison | ComplexityCurve) -> list[Entry]:
+    if isinstance(contest, Comparison):
+        names, best = list(contest.results), contest.best
+        results, gaps = [contest[name] for name in names], [contest.differences[n] for n in names]
+    else:
+        names, best = [setting(value) for value in contest.values], setting(contest.best)
+        results, gaps = list(contest.results), list(contest.differences)
+    return [
+        Entry(name, without_dust(result), gap, name == best)
+        for name, result, gap in zip(names, results, gaps, strict=True)
+    ]
+
+
+def contest(result: Comparison | ComplexityCurve) -> Grid:
+    def row(entry: Entry) -> list[str]:
+        split = entry.result
+        terms = split.risk, split.noise, split.bias2, split.variance, split.train_error
+        risk, noise, bias2, variance, training = (number(term.value) for term in terms)
+        gap = "best" if entry.best else with_span(entry.gap)
+        if entry.median is not None:
+            risk, bias2, variance = f"median {number(entry.median)}", "?", "?"
+            gap = "no stable mean"
+        return [entry.name, risk, gap, noise, bias2, variance, training]
+
+    title = "model" if isinstance(result, Comparison) else words.parameter(result)
+    header = [title, "error", "above the best (95%)", "noise", "bias²", "variance", "training"]
+    return Grid(header, [row(entry) for entry in entries(result)])
+
+
+def remedies(dx: Diagnosis) -> Grid:
+    rows = [[remedy.description, change(words.remedy_change(remedy))] for remedy in dx.remedies]
+    return Grid(["change tried", f"effect on the error ({INTERVAL})"], rows)
+
+
+def learning(curve: LearningCurve) -> Grid:
+    points = [(f"{size:,}", risk) for size, risk in zip(curve.sizes, curve.risks, strict=True)]
+    points += [(f"{ahead.rows:,} (forecast)", ahead.risk) for ahead in curve.outlook]
+    points.append(("noise floor", curve.noise))
+    rows = [[name, number(risk.value), span(risk)] for name, risk in points]
+    return Grid(["training rows", words.LOSS_NAMES[curve.loss], INTERVAL], rows)
+
+
+def simulated_coefficients(result: Simulation) -> Grid | None:
+    if (coef := result.coefficients) is None or result.heavy_tailed:
+        return None
+    # Each coefficient has its own units, so each is its own yardstick, unless nothing varies.
+    scale = np.maximum(np.abs(coef.truth), np.sqrt(coef.mse))
+    if coef.total_mse <= (_DUST * scale.max()) ** 2:
+        scale = np.full_like(scale, _DUST**0.5 * scale.max())
+    least = _DUST * scale
+    columns = [np.where(np.abs(each) > least, each, 0) for each in (coef.truth, coef.bias)]
+    columns += [np.where(each > least**2, each, 0) for each in (coef.variance, coef.mse)]
+    rows = zip(words.input_names(result, coef.terms), *columns, strict=True)
+    return Grid(
+        ["coefficient", "truth", "bias", "variance", "mean squared error"],
+        [[term, *map(number, numbers)] for term, *numbers in rows],
+    )
