@@ -3,8 +3,12 @@
 import math
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
+from typing import Any
 
 import numpy as np
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import types
+from numba.extending import intrinsic
 from numpy.lib.stride_tricks import as_strided
 
 from biasvar.numerics.arrays import FloatArray
@@ -13,6 +17,7 @@ from biasvar.numerics.moments import NotFiniteError
 from biasvar.numerics.rows import Block, Source
 
 _STRIP_CELLS, _COLUMN_STRIP = 2**14, 1024  # of row-major cells, and of column-major rows
+_SHORT_ROW = 128  # cells; the processor fetches longer rows ahead by itself
 _SWEPT_CELLS = 2**19
 _TAYLOR = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
 _LOG_2 = math.log(2)
@@ -114,6 +119,19 @@ def kronecker(a: FloatArray, b: FloatArray) -> FloatArray:
     return (a[:, None, :, None] * b[:, None, :]).reshape(len(a) * len(b), -1)
 
 
+def _type_prefetch(_context: Any, address: Any) -> Any:
+    def build(_context: Any, builder: Any, _signature: Any, operands: Any) -> None:
+        word, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", (), kind)
+        builder.call(function, [builder.inttoptr(operands[0], pointer), word(0), word(2), word(1)])
+
+    return types.void(address), build
+
+
+_prefetch: Any = intrinsic(_type_prefetch)  # a hint to the cache, harmless at any address
+
+
 @summing_kernel
 def _multiply(cells: FloatArray, stride: int, along: bool, v: FloatArray, out: FloatArray) -> None:
     """Add a matrix times `v` to `out`, where `v` runs `along` the lines of cells or across them."""
@@ -127,6 +145,10 @@ def _multiply(cells: FloatArray, stride: int, along: bool, v: FloatArray, out: F
             cells[q * stride :],
             cells[r * stride :],
         )
+        if stride < _SHORT_ROW:  # fetch half of the next strip in each of this one's two products
+            ahead = 8 * stride * (lines + line // 2 + (0 if along else lines // 2))
+            for offset in range(ahead, ahead + 16 * stride, 64):
+                _prefetch(np.int64(cells.ctypes.data) + offset)
         if along:
             s, t, u, w = out[line], out[p], out[q], out[r]
             for i in range(length):
