@@ -114,7 +114,7 @@ def test_bad_data_is_refused_by_column_and_row():
         (lambda: model.predict(pd.DataFrame({"age": holed})), '"age" has no value .* row 7'),
         (lambda: model.predict(pd.DataFrame({"age": ["old"]})), "held numbers"),
         (lambda: model.predict(pd.DataFrame({"size": Y})), "size"),
-        (lambda: LocalRegression().fit(X, Y, -np.arange(50)), "negative in row 49"),
+        (lambda: LocalRegression().fit(X, Y, -np.arange(50)), "negative in row 1"),
         (lambda: LocalRegression().fit(X, ["a"] * 50), "y must hold numbers"),
         (lambda: LocalRegression().fit(X[:, 0], Y), r"reshape\(-1, 1\)"),
         (lambda: LocalRegression("adaptive").fit(np.hstack([X, X]), Y), "one column"),

@@ -33,7 +33,7 @@ class Bands:
     def of(cls, curve: Curve) -> "Bands":
         points = curve.points
         fit, leverage, variance = curve.fits(points.x, noise=1 / points.weight).T
-        own = np.minimum(points.weight * leverage, 1.0)
+        own = points.own_shares(leverage)
         freedom = points.spare + np.maximum(1 - 2 * own + points.weight * variance, 0)
         if freedom.sum() < 0.1:
             raise InputError(
@@ -47,7 +47,7 @@ class Bands:
         corrected = curve.corrected()
         # By the tube formula, each degree of freedom is worth about three looks a dimension.
         leverage = corrected.fits(points.x, noise=1 / points.weight)[:, 1]
-        parameters = np.minimum(points.weight * leverage, 1.0).sum()
+        parameters = points.own_shares(leverage).sum()
         looks = parameters * 3.0 ** max(len(curve.curved_columns()), 1)
         return cls(curve, corrected, noise, noise.at(columns)[0] / points.weight, looks)
 

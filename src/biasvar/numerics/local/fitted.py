@@ -71,7 +71,7 @@ class Fitted:
     @cached_property
     def freedom(self) -> float:
         points = self.curve.points
-        return float(np.minimum(points.weight * self.curve.fits(points.x)[:, 1], 1.0).sum())
+        return float(points.own_shares(self.curve.fits(points.x)[:, 1]).sum())
 
     def weights(self, x: FloatArray) -> FloatArray:
         """The matrix that turns the training y into the fits at x."""

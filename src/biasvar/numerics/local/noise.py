@@ -15,6 +15,8 @@ _PENALTY = 4.0  # twice AIC's, since squared residuals have long tails
 
 @dataclass(frozen=True)
 class Factor:
+    """A multiple of the variance along one column, and its estimate's degrees of freedom."""
+
     knots: FloatArray
     values: FloatArray
     freedom: FloatArray

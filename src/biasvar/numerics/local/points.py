@@ -80,6 +80,10 @@ class Points:
         names = "x", "y", "weight", "scatter", "spare"
         return replace(self, **{name: getattr(self, name)[chosen] for name in names})
 
+    def own_shares(self, leverage: FloatArray) -> FloatArray:
+        """Each point's share in its own fit: all of it, where the leverage is infinite or lost."""
+        return np.minimum(self.weight * np.fmin(leverage, 1e200), 1.0)
+
     def standardized(self) -> "Points":
         """With y of mean 0 and of spread 1, so that a search can compare it with fixed limits."""
         spread = float(np.ptp(self.y)) or 1.0

@@ -56,8 +56,8 @@ def rough_fits(
     x = points.x[:, 0]
     data = x, points.weight, points.y
     table = sliding_fits(data, x, np.array([radius]), kernel, size, limit=ROUGH, rows=rows)
-    own = table[:, 1] * points.weight
-    return np.where(own < 1, table[:, 0], points.y), np.fmin(own, 1.0)
+    own = points.own_shares(table[:, 1])
+    return np.where(own < 1, table[:, 0], points.y), own
 
 
 def ladder(points: Points, size: int, step: float) -> FloatArray:

@@ -81,7 +81,7 @@ class _Trials:
     def score(self, levels: Levels) -> float:
         if levels not in self.scores:
             solved, fit, _ = solve_normal(self.sums(levels), self.wanted)
-            own = np.minimum((solved * self.wanted).sum(axis=(1, 2)) * self.scored.weight, 1.0)
+            own = self.scored.own_shares((solved * self.wanted).sum(axis=(1, 2)))
             scored, freedom = self.scored, own.sum() / self.share
             squares = scored.scatter.sum() + scored.weight @ (scored.y - fit[:, 0]) ** 2
             score = corrected_aic(squares / self.share, freedom, self.rows)
