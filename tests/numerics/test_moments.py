@@ -4,9 +4,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from reference import linear as plain
 
+from biasvar.numerics.gram import shifted_products
 from biasvar.numerics.least_squares import solve_moments
 from biasvar.numerics.moments import Moments
-from biasvar.numerics.rows import Rows
+from biasvar.numerics.rows import Block, Rows
 
 
 @given(st.lists(st.integers(0, 60), max_size=4), st.sampled_from([0, 1.7e15]))
@@ -23,6 +24,15 @@ def test_the_parts_add_up_to_the_whole_even_for_sorted_timestamps(cuts, origin):
     assert total.count == 60
     assert_allclose(total.cross, truth, rtol=1e-12)
     assert_allclose(solve_moments(total).coef, plain.ridge(X, y, weights, 0)[1:], rtol=1e-10)
+
+
+@given(st.integers(1, 600), st.integers(1, 9), st.sampled_from("CF"), st.sampled_from([1, 2, -1]))
+def test_the_kernel_equals_the_matrix_product_in_any_layout(rows, columns, order, step):
+    rng = np.random.default_rng(rows)
+    X = np.asarray(rng.normal(size=(2 * rows, columns + 1)), order=order)[::step][:rows, 1:]
+    y, weights, origin = rng.normal(size=rows), rng.random(rows), rng.normal(size=columns + 1)
+    Z = np.c_[np.c_[X, y] - origin, np.ones(rows)]
+    assert_allclose(shifted_products(Block(X, y, weights), origin), Z.T * weights @ Z, atol=1e-11)
 
 
 def test_one_row_with_nearly_all_the_weight_costs_no_digits():

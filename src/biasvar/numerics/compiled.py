@@ -9,6 +9,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,3 +32,16 @@ def _compiled(function: Function, **options: Any) -> Function:
     except RuntimeError:  # a read-only install and a read-only home
         compiled = numba.njit(function, **options)
     return cast(Function, compiled)
+
+
+def _type_prefetch(_context: Any, address: Any) -> Any:
+    def build(_context: Any, builder: Any, _signature: Any, operands: Any) -> None:
+        word, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", (), kind)
+        builder.call(function, [builder.inttoptr(operands[0], pointer), word(0), word(2), word(1)])
+
+    return numba.void(address), build
+
+
+prefetch: Any = intrinsic(_type_prefetch)  # a hint to the cache, harmless at any address

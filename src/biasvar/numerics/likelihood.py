@@ -3,18 +3,13 @@
 import math
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
-from typing import Any
 
 import numpy as np
-from llvmlite import ir  # type: ignore[import-untyped]
-from numba import types
-from numba.extending import intrinsic
-from numpy.lib.stride_tricks import as_strided
 
 from biasvar.numerics.arrays import FloatArray
-from biasvar.numerics.compiled import summing_kernel
+from biasvar.numerics.compiled import prefetch, summing_kernel
 from biasvar.numerics.moments import NotFiniteError
-from biasvar.numerics.rows import Block, Source
+from biasvar.numerics.rows import Block, Source, as_lines
 
 _STRIP_CELLS, _COLUMN_STRIP = 2**14, 1024  # of row-major cells, and of column-major rows
 _SHORT_ROW = 128  # cells; the processor fetches longer rows ahead by itself
@@ -93,43 +88,16 @@ class Likelihood:
         """Return the loss in the first cell, and the gradient in the rows below."""
         (count, columns), total = block.X.shape, np.zeros((len(odds) + 1, odds.shape[1]))
         weights = _NO_WEIGHTS if block.weights is None else np.array(block.weights)
-        cells, stride, by_row = _flat(block.X)
+        cells, stride, by_row = as_lines(block.X)
         strip = min(count, max(_STRIP_CELLS // (columns + 16), 16) if by_row else _COLUMN_STRIP)
         room = np.empty((len(odds) + 4, strip))
         _sweep(cells, stride, by_row, np.array(block.y), weights, odds, room, total, chance)
         return total
 
 
-def _flat(X: FloatArray) -> tuple[FloatArray, int, bool]:
-    """View a block as lines `stride` cells apart, so that one kernel serves every layout."""
-    if min(X.strides) != X.itemsize or X.strides[0] == X.strides[1] or not X.flags.aligned:
-        X = np.asfortranarray(X)
-        cells, stride, by_row = X.ravel("F"), len(X), False
-    else:
-        stride, by_row = max(X.strides) // X.itemsize, X.strides[1] == X.itemsize
-        lines, length = X.shape if by_row else X.shape[::-1]
-        span = ((lines - 1) * stride + length,)
-        cells = X.ravel("K") if X.flags.forc else as_strided(X, span, (X.itemsize,))
-    cells.flags.writeable = False
-    return cells, stride, by_row
-
-
 def kronecker(a: FloatArray, b: FloatArray) -> FloatArray:
     """As `numpy.kron`, whose overhead would be a tenth of a small fit."""
     return (a[:, None, :, None] * b[:, None, :]).reshape(len(a) * len(b), -1)
-
-
-def _type_prefetch(_context: Any, address: Any) -> Any:
-    def build(_context: Any, builder: Any, _signature: Any, operands: Any) -> None:
-        word, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
-        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
-        function = builder.module.declare_intrinsic("llvm.prefetch", (), kind)
-        builder.call(function, [builder.inttoptr(operands[0], pointer), word(0), word(2), word(1)])
-
-    return types.void(address), build
-
-
-_prefetch: Any = intrinsic(_type_prefetch)  # a hint to the cache, harmless at any address
 
 
 @summing_kernel
@@ -148,7 +116,7 @@ def _multiply(cells: FloatArray, stride: int, along: bool, v: FloatArray, out: F
         if stride < _SHORT_ROW:  # fetch half of the next strip in each of this one's two products
             ahead = 8 * stride * (lines + line // 2 + (0 if along else lines // 2))
             for offset in range(ahead, ahead + 16 * stride, 64):
-                _prefetch(np.int64(cells.ctypes.data) + offset)
+                prefetch(np.int64(cells.ctypes.data) + offset)
         if along:
             s, t, u, w = out[line], out[p], out[q], out[r]
             for i in range(length):

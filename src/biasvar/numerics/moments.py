@@ -7,10 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from biasvar.numerics.arrays import BoolArray, FloatArray
+from biasvar.numerics.gram import shifted_products
 from biasvar.numerics.rows import Block, Source
 
 EPSILON = float(np.finfo(np.float64).eps)
 _ORIGIN_ROWS = 32
+_WORTH_COMPILING = 2**19  # cells
+_BETTER_BY_BLAS = 128  # columns
 
 
 class NotFiniteError(ArithmeticError):
@@ -29,7 +32,8 @@ class Spread:
     def of(rows: Source) -> "Spread":
         """Measure without the cross products, which a wide table has too many of."""
 
-        def sums(Z: FloatArray) -> FloatArray:
+        def sums(block: Block, origin: FloatArray) -> FloatArray:
+            Z = shifted(block, origin)
             return np.array([np.einsum("ij,ij->j", Z, Z), Z[:, -1] @ Z])
 
         origin, total = _sum_near_mean(rows, sums, lambda total: total[0], least_rows=0)
@@ -72,7 +76,11 @@ class Moments:
         if count == 0:
             zeros = np.zeros(columns + 1)
             return Moments(0, 0.0, zeros, zeros, np.outer(zeros, zeros))
-        origin, total = _sum_near_mean(rows, lambda Z: Z.T @ Z, np.diagonal, least_rows=4 * columns)
+        long = count * columns >= _WORTH_COMPILING and columns < _BETTER_BY_BLAS
+        size = _WORTH_COMPILING // (columns + 2) if long else 4 * columns
+        origin, total = _sum_near_mean(
+            rows, shifted_products if long else _by_blas, np.diagonal, least_rows=size
+        )
         weight, sums = total[-1, -1], total[-1, :-1]
         offset = sums / weight
         return Moments(count, weight, origin, offset, total[:-1, :-1] - sums[:, None] * offset)
@@ -122,9 +130,14 @@ def shifted(block: Block, origin: FloatArray) -> FloatArray:
     return Z
 
 
+def _by_blas(block: Block, origin: FloatArray) -> FloatArray:
+    Z = shifted(block, origin)
+    return Z.T @ Z
+
+
 def _sum_near_mean(
     rows: Source,
-    products: Callable[[FloatArray], FloatArray],
+    products: Callable[[Block, FloatArray], FloatArray],
     squares: Callable[[FloatArray], FloatArray],
     least_rows: int,
 ) -> tuple[FloatArray, FloatArray]:
@@ -132,7 +145,7 @@ def _sum_near_mean(
 
     def summed(block: Block) -> FloatArray:
         with np.errstate(all="ignore"):
-            return products(shifted(block, origin))
+            return products(block, origin)
 
     with np.errstate(all="ignore"):
         X, y, *_ = rows.sample(_ORIGIN_ROWS).block()

@@ -7,6 +7,7 @@ from functools import reduce
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from biasvar.numerics.arrays import FloatArray, IntArray
@@ -138,6 +139,23 @@ def map_rows(function: Callable[[FloatArray], FloatArray], X: Matrix) -> FloatAr
 
     map_threads(fill, blocks[1:])
     return result
+
+
+def as_lines(X: FloatArray) -> tuple[FloatArray, int, bool]:
+    """View a block as lines `stride` cells apart, and say whether the lines are rows.
+
+    One compiled kernel then serves every layout.
+    """
+    if min(X.strides) != X.itemsize or X.strides[0] == X.strides[1] or not X.flags.aligned:
+        X = np.asfortranarray(X)
+        cells, stride, by_row = X.ravel("F"), len(X), False
+    else:
+        stride, by_row = max(X.strides) // X.itemsize, X.strides[1] == X.itemsize
+        lines, length = X.shape if by_row else X.shape[::-1]
+        span = ((lines - 1) * stride + length,)
+        cells = X.ravel("K") if X.flags.forc else as_strided(X, span, (X.itemsize,))
+    cells.flags.writeable = False
+    return cells, stride, by_row
 
 
 def _cut(shape: tuple[int, int], least_rows: int) -> list[slice]:
