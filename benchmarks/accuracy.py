@@ -40,6 +40,16 @@ def score(result, true):
     return scores
 
 
+def clear_verdict(true):
+    """The verdict that the true terms leave no doubt about, if there is one."""
+    bias2, variance = true["bias2"] / true["risk"], true["variance"] / true["risk"]
+    if bias2 + variance < 0.07:
+        return "noise"
+    if max(bias2, variance) > max(0.25, 2 * min(bias2, variance)):
+        return "bias" if bias2 > variance else "variance"
+    return None
+
+
 def regression(truth, n, run):
     X, y = table(truth, n, run)
     options = {"n_jobs": 1, "random_state": run}
@@ -48,6 +58,9 @@ def regression(truth, n, run):
         model, true = build_learner(learner, X), true_terms(truth, learner, n)
         dx = bv.diagnose(model, X, y, noise=floor, remedy_seconds=0, **options)
         row = {"case": f"{n:,} rows", "learner": learner, **score(dx, true)}
+        if verdict := clear_verdict(true):
+            row["verdict right"] = dx.verdict == verdict
+            row["verdict wrong"] = dx.verdict not in (verdict, "unclear")
         if run == FIRST_RUN:  # the peers are slow, so they get one table of each truth
             peer = mlxtend_terms(truth, learner, n, run)
             row |= {f"mlxtend {t}": abs(peer[t] - true[t]) / true["risk"] for t in peer}
@@ -92,6 +105,8 @@ def summary(scores):
         cell("forecast error", mean, ".4f"),
         cell("forecast cover", mean, ".0%"),
         cell("a + b", mean, ".4f"),
+        cell("verdict", mean, ".1%"),
+        cell("verdict right", lambda column: len(column) or np.nan, ".0f"),
     ]
 
 
@@ -111,7 +126,10 @@ def main():
     if args.csv:
         scores.to_csv(args.csv, index=False)
     print("Error, coverage and width are of bias² / variance / noise; mlxtend's of the first two.")
-    print("| Case | Truths | Runs | Error | Coverage | Width | mlxtend | Forecast | Covers | Fit |")
+    print(
+        "| Case | Truths | Runs | Error | Coverage | Width | mlxtend's error | Forecast's error "
+        "| Its coverage | Power law's error | Verdicts right / wrong | Clear cases |"
+    )
     for case, part in scores.groupby("case", sort=False):
         subsets = {"all": part, "tuning": part[~part["aside"]], "held aside": part[part["aside"]]}
         for name, subset in subsets.items():

@@ -12,6 +12,10 @@ class Estimate:
     low: float
     high: float
 
+    def __post_init__(self) -> None:
+        for name in ("value", "low", "high"):  # numpy's floats print as np.float64(...)
+            object.__setattr__(self, name, float(getattr(self, name)))
+
     def __float__(self) -> float:
         return self.value
 

@@ -68,7 +68,7 @@ class Forecaster:
         blend = _CURVES_WEIGHT * by_curves + _VARIANCE_WEIGHT * by_variance
         # Where the variance falls as least squares' does, neither falls short.
         surest = max(by_curves, by_variance) * (1.25 - 0.25 * self.decay)
-        fall = float(min(blend, surest, self.room))
+        fall = float(min(max(blend, self.decay**2 * by_variance), surest, self.room))
         reach = float(np.hypot((most - least) / 2, 0.25 * fall + 0.01 * (1 - 1 / growth)))
         return Estimate(-fall, max(-fall - reach, -1), min(-fall + reach, 0.01 * (1 - 1 / growth)))
 

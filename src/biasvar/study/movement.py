@@ -32,12 +32,16 @@ class Moved:
 
 @dataclass(frozen=True)
 class Eras:
-    """Old and new rows in one table. No unit holds rows of both."""
+    """Old and new rows in one table. No unit holds rows of both.
+
+    Inputs are independent between `units`, and errors between `error_units`, which may be shorter.
+    """
 
     names: list[str]
     columns: list[Column]
     new: BoolArray
     units: IntArray
+    error_units: IntArray
 
     def chance_of_new(self, setting: Setting) -> FloatArray:
         """Cross-fit the chance that a row with its inputs is new, were the sides equally many."""
@@ -85,7 +89,7 @@ class Eras:
             bins = cut(column, _BINS // 2)
             count = bins.max() + 1
             means, doubts = bin_means(
-                residual, bins + count * self.new, 2 * count, self.units, weights
+                residual, bins + count * self.new, 2 * count, self.error_units, weights
             )
             change, doubt = means[count:] - means[:count], doubts[count:] + doubts[:count]
             if chance_of_spread(change, doubt) < SURE / len(self.names):

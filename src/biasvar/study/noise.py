@@ -28,7 +28,6 @@ _FEWEST_TWINS = 20
 # The references' own bias, as a share of their variance: the likely amount, and the most.
 _LIKELY_BIAS = 0.45
 _MOST_BIAS = 1.3
-_MOST_FALL = 0.5  # how much of its last fall the floor may still have ahead
 
 
 @dataclass(frozen=True)
@@ -115,7 +114,8 @@ def measure_floor(setting: Setting) -> Floor:
     fall = max(float(np.mean(smaller - terms[at])), 0)
     # References whose variance is small beside the floor have found what there is to find.
     unsettled = max(variance, 0) ** 2 / (abs(variance) + 0.5 * abs(terms.mean()) + 1e-300)
-    likely, most = _LIKELY_BIAS * unsettled, _MOST_BIAS * unsettled + _MOST_FALL * fall
+    unrest = 1 + unsettled / (abs(terms.mean()) + 1e-300) * 2
+    likely, most = _LIKELY_BIAS * unsettled, _MOST_BIAS * unsettled * unrest + fall
     if sample.independent and loss.name in ("squared", "brier"):
         twins, pure = _pure_error(encoded.cells[rows], Y, sample.units[rows])
         pure *= 0.5 if Y.shape[1] == 2 else 1

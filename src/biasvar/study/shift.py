@@ -1,6 +1,6 @@
 """How much worse a model does on deployed or later rows, and why."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -51,11 +51,13 @@ def deployed_shift(model: Any, analysis: Analysis, deployed: Deployed) -> Shift:
     sample, count = setting.sample, len(deployed.X)
     rng = setting.rng("shift")
     old, new = (np.sort(rng.permutation(n)[:_MOST_COMPARED]) for n in (len(sample), count))
+    units = _renumbered(np.append(sample.units[old], sample.unit_count + deployed.units[new]))
     eras = Eras(
         list(analysis.result.features),
         joint_columns(sample.inputs(old), take_rows(deployed.X, new)),
         np.arange(len(old) + len(new)) >= len(old),
-        _renumbered(np.append(sample.units[old], sample.unit_count + deployed.units[new])),
+        units,
+        units,
     )
     if deployed.target is None:
         return _from_inputs_alone(analysis, eras, old, count)
@@ -99,25 +101,27 @@ def later_shift(model: Any, analysis: Analysis) -> Shift:
     if not 0 < handicap.value < trials.validation.value:
         handicap = handicap * float(np.clip(trials.validation.value / (handicap.value or 1), 0, 1))
     amount = mean_of(losses[later], sample, later) - trials.validation - handicap
+    # Blocks that differ for good are the signal here, and must not count as chance.
+    assert sample.timeline is not None
+    parts = -by_row.loss / len(sample)
+    parts[later] += losses[later] / len(later)
+    error, memory = sample.timeline.error_of_sum(parts, later[0])
+    plain = float(np.linalg.norm(amount.pulls))
+    if (error := float(np.hypot(error, handicap.error))) < plain:
+        amount = replace(amount, pulls=amount.pulls * error / plain)
     rows = np.sort(setting.rng("shift").permutation(len(sample))[: 2 * _MOST_COMPARED])
+    columns = list(read_columns(sample.inputs(rows)))
+    blocks, stretches = sample.units[rows], sample.timeline.stretches(4 * memory)[rows]
     eras = Eras(
         list(analysis.result.features),
-        list(read_columns(sample.inputs(rows))),
+        columns,
         rows >= later[0],
-        _renumbered(sample.units[rows]),
+        _renumbered(blocks),
+        _renumbered(stretches),
     )
     residual = (sample.target.matrix() - predicted)[rows]
-    amount = _without_trend(amount)
     causes = _causes(analysis, eras, losses[rows], residual, amount, "time", len(later))
     return Shift(amount, analysis.terms.risk + amount, causes)
-
-
-def _without_trend(amount: Measured) -> Measured:
-    """Judge chance by the steps from block to block, since a lasting change is the signal."""
-    steps = np.diff(amount.pulls)
-    by_steps = np.sqrt(steps @ steps / 2 * len(amount.pulls) / len(steps))
-    scale = min(1.0, 1.25 * by_steps / (np.linalg.norm(amount.pulls) + 1e-300))
-    return Measured(amount.value, amount.pulls * scale, amount.doubts)
 
 
 def _renumbered(units: IntArray) -> IntArray:
@@ -136,7 +140,7 @@ def _causes(
     """Compare old and new rows where both occur. What differs there is the relation."""
     chance = eras.chance_of_new(analysis.setting)
     overlap = np.where(eras.new, 1 - chance, chance) + 1e-9
-    joint = Sample(None, analysis.setting.sample.target, eras.units)
+    joint = Sample(None, analysis.setting.sample.target, eras.error_units)
 
     def rise(weights: FloatArray) -> Measured:
         old, new = np.flatnonzero(~eras.new), np.flatnonzero(eras.new)

@@ -13,6 +13,9 @@ from biasvar.numerics.arrays import BoolArray, FloatArray, IntArray
 from biasvar.study.target import Target
 
 BLOCKS = 20  # long enough to be nearly independent, many enough for an interval
+_BREAKS = 3  # the largest steps between blocks, which may be real
+_KEPT_OF_CHI_SQUARE = 0.53  # the mean of the least 15 of 18 squared normal numbers
+_ALLOWANCE = 1.3  # steps miss what neighbouring blocks share
 _FADED = 0.2  # an autocorrelation below which neighbours give little away
 
 
@@ -30,6 +33,32 @@ class Timeline:
         after = np.searchsorted(tested, times)
         clear: BoolArray = np.minimum(tested[after] - times, times - tested[after - 1]) > self.gap
         return train[clear]
+
+    def stretches(self, moments: float) -> IntArray:
+        """Number runs of about so many timestamps, none of which crosses a block's end."""
+        starts = np.diff(self.clock, prepend=-np.inf) > 0
+        runs = (np.cumsum(starts) - 1) // max(round(min(moments, len(starts))), 1)
+        return np.cumsum((np.diff(runs, prepend=0) > 0) | (np.diff(self.blocks, prepend=0) > 0))
+
+    def error_of_sum(self, terms: FloatArray, seam: int) -> tuple[float, float]:
+        """Return the chance error of a sum whose level may drift, or jump as it does at `seam`.
+
+        It is the error if timestamps were independent, times what neighbouring blocks differ by
+        beyond that. That factor on the variance, which is about the memory, comes second.
+        """
+        moment = self.stretches(1)
+        block = self.blocks[np.unique(moment, return_index=True)[1]]
+        sizes, counts = np.bincount(self.blocks), np.bincount(block)
+        if len(sizes) < BLOCKS or counts.min() < 5:
+            return np.inf, np.inf
+        means = np.bincount(self.blocks, terms) / sizes
+        within = np.bincount(block, np.bincount(moment, terms - means[self.blocks]) ** 2)
+        within *= counts / (counts - 1)
+        doubts = within / sizes**2
+        steps = np.diff(means) ** 2 / (doubts[1:] + doubts[:-1] + 1e-300)
+        steps = np.sort(np.delete(steps, self.blocks[seam] - 1))[:-_BREAKS]
+        memory = _ALLOWANCE * max(float(steps.mean()) / _KEPT_OF_CHI_SQUARE, 1)
+        return float(np.sqrt(memory * within.sum())), memory
 
 
 def read_timeline(column: Column, order: IntArray, gap: Any, target: Target) -> Timeline:
