@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from biasvar.numerics.arrays import FloatArray, IntArray
-from biasvar.numerics.threads import map_threads, thread_count
+from biasvar.numerics.threads import map_threads
 
 _FEWEST_PACKED = 2000
 _FEWEST_SHARED = 200_000
@@ -19,16 +19,22 @@ def sort_values(values: FloatArray) -> tuple[IntArray, FloatArray]:
         order = np.argsort(values)
         return order, values[order]
     # The bits of a positive float rise with it. The row's number replaces the lowest ones.
-    bits = len(values).bit_length()
-    keys = (values - values.min()).view(np.int64)
-    keys &= (1 << 63) - (1 << bits)
-    keys |= np.arange(len(values), dtype=np.uint32)
-    if len(parts := _halves(len(keys))) > 1 and thread_count() > 1:
+    bits, least, parts = len(values).bit_length(), values.min(), _halves(len(values))
+    keys, order = np.empty(len(values), dtype=np.int64), np.arange(len(values))
+
+    def pack(part: slice) -> None:
+        np.subtract(values[part], least, out=keys[part].view(np.float64))
+        keys[part] &= (1 << 63) - (1 << bits)
+        keys[part] |= order[part]
+
+    def sort(part: slice) -> None:
+        keys[part].sort()
+        np.bitwise_and(keys[part], (1 << bits) - 1, out=order[part])
+
+    map_threads(pack, parts)
+    if len(parts) > 1:
         keys.partition(parts[0].stop)
-        map_threads(lambda part: keys[part].sort(), parts)
-    else:
-        keys.sort()
-    order = keys & ((1 << bits) - 1)
+    map_threads(sort, parts)
     ordered = gathered(values, order)
     if len(wrong := np.flatnonzero(ordered[1:] < ordered[:-1])):  # they differ in those bits only
         runs = np.unique(keys[wrong] >> bits) << bits
