@@ -1,5 +1,6 @@
 """`biasvar diagnose`: the split of one model's error on one file."""
 
+import math
 from pathlib import Path
 from typing import Annotated
 
@@ -14,12 +15,15 @@ def diagnose(
     model: options.Model = None,
     loss: options.Loss = None,
     time: options.Time = None,
-    gap: options.Gap = 0,
+    gap: options.Gap = None,
     groups: options.Groups = None,
     deployed: Annotated[
         Path | None, options.option("FILE", "Rows met in use, with or without the target.")
     ] = None,
     noise: options.Noise = None,
+    remedy_seconds: Annotated[
+        float, options.option("S", "Start no remedy after this long; 0 tries none.", min=0)
+    ] = math.inf,
     running: options.Running,
     output: options.Output,
     reading: options.Reading,
@@ -30,6 +34,7 @@ def diagnose(
     Examples:
       biasvar diagnose houses.csv --target price
       biasvar diagnose houses.csv --target price --features area,age --model poly:degree=3
+      biasvar diagnose houses.csv --target price --report houses.html
       biasvar diagnose visits.xlsx --target relapse --model forest --groups patient
       biasvar diagnose sales.csv --target units --time date --json
       biasvar diagnose train.csv --target price --deployed this_year.csv
@@ -54,6 +59,7 @@ def diagnose(
         gap=gap,
         deployed=new_rows,
         noise=noise,
+        remedy_seconds=remedy_seconds,
         **data.roles,
         **running.keywords,
     )

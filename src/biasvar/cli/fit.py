@@ -45,6 +45,7 @@ def fit(
     table = reading.open(file)
     table.find(target)  # a slip is told without waiting for the models to load
     from biasvar.cli.shared import fitting
+    from biasvar.present.fits import Fit
 
     columns: str | list[str] | None = features
     if formula is not None:
@@ -59,4 +60,4 @@ def fit(
         written = fitting.with_predictions(fitted, data, new_table, X_new, notes)
         write_table(written, out)
         notes.append(f"Wrote {written.height:,} rows to {out}.")
-    output.emit(result, notes)
+    output.emit(result, notes, reported=Fit(fitted, data.y.name, cov, data.rows.to_numpy()))

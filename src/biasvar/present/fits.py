@@ -94,6 +94,10 @@ class Fit:
         return self.model.path_ if isinstance(self.model, PenalisedRegressor) else None
 
 
+class SmoothOfMeans(Smooth):
+    """A smooth whose y are the means of the rows that share an x."""
+
+
 @dataclass(frozen=True)
 class Surface:
     """A local fit in several columns, at some of its rows; `columns` hold the bandwidths alone."""
@@ -135,11 +139,13 @@ def _local(model: LocalRegression, target: str) -> Smooth | Surface:
     names = [str(name) for name in getattr(model, "feature_names_in_", default)]
     points, searches = fitted.curve.points, [*model.search_, *[None] * len(kinds)]
 
+    kind = SmoothOfMeans if len(points) < len(fitted.x) else Smooth
+
     def smooth(j: int, x: Any, arrays: Any, bandwidth: Any) -> Smooth:
         x = (1e6 * x).astype("datetime64[us]") if kinds[j] == "date" else x
         y, fit, low, high, widened = arrays
         rest = 0.95, "mean", bandwidth, freedom, searches[j]
-        return Smooth(names[j], target, x, y, fit, low, high, widened > 0, *rest)
+        return kind(names[j], target, x, y, fit, low, high, widened > 0, *rest)
 
     if points.x.shape[1] > 1:
         some = points.take(np.arange(0, len(points), -(-len(points) // _MOST_POINTS)))

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from biasvar.models.polynomial import Polynomial
 from biasvar.study.decomposition import Decomposition
 from biasvar.study.diagnosis import Diagnosis
 from biasvar.study.estimate import Estimate
+from biasvar.study.simulation import Simulation
 
 Split = TypeVar("Split", bound=Decomposition)
 
@@ -22,7 +24,10 @@ def number(value: float, digits: int = 3) -> str:
     if not value:
         return "0"
     figures, power = f"{value:.{digits - 1}e}".split("e")
-    if -5 <= int(power) < 12:
+    if 7 <= int(power) < 15:
+        thousands = int(power) // 3
+        text = number(float(f"{figures}e{power}") / 1000**thousands, digits) + "MBT"[thousands - 2]
+    elif -5 <= int(power) < 7:
         text = f"{float(f'{figures}e{power}'):,.{max(digits - 1 - int(power), 0)}f}"
     else:
         text = f"{figures}e{int(power)}"
@@ -89,11 +94,14 @@ def _steps(model: ast.expr) -> str:
             pairs = [step.elts for step in steps if isinstance(step, ast.Tuple)]
             kept = (step for name, step in pairs if ast.unparse(name) != "'prepare'")
             return " + ".join(map(_steps, kept))
-    return ast.unparse(model).replace("()", "")
+    degree = f"Polynomial(degree={Polynomial().degree})"  # a repr leaves a default out
+    return ast.unparse(model).replace("Polynomial()", degree).replace("()", "")
 
 
 def is_exact(result: Decomposition) -> bool:
     scale = result.constant_risk.value if isinstance(result, Diagnosis) else 0.0
+    if isinstance(result, Simulation):
+        scale = float(result.points.truth.var())
     return result.risk.value <= _ROUNDING * scale
 
 

@@ -121,6 +121,7 @@ def _comparison(result: Comparison) -> Parts:
 @parts.register
 def _complexity(curve: ComplexityCurve) -> Parts:
     yield line(words.complexity_headline(curve), "bold")
+    yield from map(line, words.sweep_advice(curve))
     yield from _contest(curve)
 
 

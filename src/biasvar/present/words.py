@@ -32,8 +32,7 @@ LOSS_NAMES = {
 }
 RISK, IN_USE, TRAINING = "expected error", "error in use", "training error"
 NO_STABLE_MEAN = (
-    "Heavy tails: rare, wild fits make most of the error, so its mean is not stable. "
-    "Go by the median."
+    "Heavy tails: a few wild fits make most of the error. Go by its median, not its mean."
 )
 _WORTH_HAVING = 0.05  # of the error
 
@@ -82,7 +81,7 @@ def headline(dx: Diagnosis) -> str:
             return f"Close to the best that these columns allow: noise is {noise} of the error."
     return (
         f"Unclear: bias is {bias} of the error, variance {variance}"
-        f"{f', shift {shift}' if shift else ''}, but these rows are too few to settle the cause."
+        f"{f', shift {shift}' if shift else ''}, and no one cause stands out beyond doubt."
     )
 
 
@@ -99,7 +98,7 @@ def split_headline(result: Decomposition) -> str:
     return f"The {RISK} is {number(result.risk.value)}: {listed(shares)}."
 
 
-def in_plain_units(result: Decomposition) -> list[str]:
+def in_plain_units(result: Decomposition, model: str = "The model") -> list[str]:
     """Say the error in the target's own units, or as a share of rows, where the loss has such."""
     if is_wild(result) or is_exact(result) or result.loss not in ("squared", "zero_one"):
         return []
@@ -110,15 +109,15 @@ def in_plain_units(result: Decomposition) -> list[str]:
 
     in_use = result.deployed_error if isinstance(result, Diagnosis) else None
     later = f", and {'by' if squared else 'on'} {plain(in_use)} in use" if in_use else ""
-    floor = f"{'at most ' if result.noise_is_bound else ''}{plain(noise)}"
+    floor = f"about {plain(noise)} or less" if result.noise_is_bound else plain(noise)
     if squared:
         return [
-            f"It typically misses {result.target} by {plain(result.risk)} (root mean square)"
-            f"{later}. The best possible model would miss by {floor}."
+            f"{model} typically misses {result.target} by {plain(result.risk)} (root mean square)"
+            f"{later}. The best possible one would miss by {floor}."
         ]
     return [
-        f"It is wrong on {plain(result.risk)} of new rows{later}. "
-        f"The best possible model would be wrong on {floor}."
+        f"{model} is wrong on {plain(result.risk)} of new rows{later}. "
+        f"The best possible one would be wrong on {floor}."
     ]
 
 
@@ -133,8 +132,8 @@ def outlook(curve: LearningCurve) -> str:
         answer = "should help"
     else:
         answer = "are unlikely to help" if -furthest.low >= _WORTH_HAVING else "will not help"
-    changes = (f"{change(o.change)} at {o.rows // curve.rows}× the rows" for o in curve.outlook)
-    return f"More rows {answer}: error {', '.join(changes)}."
+    changes = (f"{o.rows // curve.rows}× the rows: {change(o.change)}" for o in curve.outlook)
+    return f"More rows {answer}. Effect of {'; '.join(changes)}."
 
 
 def remedy_change(remedy: Remedy) -> Estimate:
@@ -162,7 +161,8 @@ def advice(dx: Diagnosis) -> list[str]:
         sentences.append("Another model would gain little. Only new columns can lower the noise.")
     if best := best_remedy(dx):
         sure = best.gain.low > 0
-        gain = f", which changes the error by {change(remedy_change(best))}" if sure else ""
+        value, low, high = map(percent, (best.share.value, best.share.low, best.share.high))
+        gain = f", which lowers the error by {value} ({low} to {high})" if sure else ""
         start = "" if sure else "Make it steadier. "
         sentences.append(f"{start}Best change tried: {best.description}{gain}.")
     elif dx.remedies:
@@ -266,6 +266,15 @@ def complexity_headline(curve: ComplexityCurve) -> str:
     best, simplest = (f"{parameter(curve)}={setting(v)}" for v in (curve.best, curve.simplest))
     simpler = "" if simplest == best else f" {simplest} is simpler, and as good."
     return f"The error is lowest at {best}.{simpler}"
+
+
+def sweep_advice(curve: ComplexityCurve) -> list[str]:
+    """The most flexible model is the one that fits its training rows best."""
+    freest = min(curve.results, key=lambda result: result.train_error.value)
+    best = curve.results[curve.values.index(curve.best)]
+    if best is not freest or curve.simplest != curve.best or len(curve.values) < 2:
+        return []
+    return ["That is the most flexible value tried, so one beyond it may be better still."]
 
 
 def input_names(result: Decomposition, names: Iterable[str]) -> list[str]:

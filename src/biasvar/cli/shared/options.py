@@ -1,6 +1,8 @@
 """Options that several commands take, declared once. Importing this must stay cheap."""
 
 import json
+import shlex
+import sys
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -35,13 +37,19 @@ Features = Annotated[
     str | None, option("A,B", "The columns to predict from. Default: all but IDs and constants.")
 ]
 Model = Annotated[str | None, option("SPEC", f"{SPEC_HELP} Default: linear or logistic.")]
+Models = Annotated[list[str] | None, option("SPEC", f"{SPEC_HELP} Repeat it to compare models.")]
+Sweep = Annotated[
+    str | None,
+    option("KEY=VALUES", "Vary a parameter: degree=1..15, k=1,5,25 or alpha=0.01..100:9."),
+]
 Loss = Annotated[
     str | None, option("NAME", "squared, brier, log or zero_one. Default: squared or brier.")
 ]
 Time = Annotated[str | None, option("COL", "Order rows by this, and test only on later ones.")]
 Groups = Annotated[str | None, option("COL", "Keep rows that share this on one side of a split.")]
 Gap = Annotated[
-    int, option("N", "With --time, timestamps to skip between training and test.", min=0)
+    int | None,
+    option("N", "With --time, timestamps to skip around a test. Default: from the data.", min=0),
 ]
 Noise = Annotated[float | None, option("LOSS", "The noise, if known, in the loss's units.", min=0)]
 
@@ -95,6 +103,9 @@ class Output:
     """Where a command's result goes. While it is entered, nothing else reaches stdout."""
 
     json: Annotated[bool, typer.Option("--json", help="Print only JSON on stdout.")] = False
+    report: Annotated[
+        Path | None, option("FILE.html", "Also write a report: one page, with figures.")
+    ] = None
     _diversion: ExitStack = field(default_factory=ExitStack, init=False)
 
     def __enter__(self) -> None:
@@ -103,12 +114,21 @@ class Output:
     def __exit__(self, *exception: object) -> None:
         self._diversion.close()
 
-    def emit(self, result: Any, notes: Iterable[str] = ()) -> None:
-        """Print `notes` on stderr, and on stdout the result: as text, or its `to_dict()`."""
-        self._diversion.close()
+    def emit(self, result: Any, notes: Iterable[str] = (), reported: Any = None) -> None:
+        """Print `notes` on stderr, and on stdout the result: as text, or its `to_dict()`.
+
+        The report is of the result, or of `reported` if that is given.
+        """
         notes = list(notes)
         for note in notes:
             say(note, "Note")
+        if self.report is not None:
+            from biasvar.present.pages.report import report
+
+            facts = {"Command": shlex.join(["biasvar", *sys.argv[1:]])}
+            report(result if reported is None else reported, self.report, notes=notes, facts=facts)
+            say(f"Wrote the report to {self.report}.", "Note")
+        self._diversion.close()
         if self.json:
             content = result.to_dict()
             content["notes"] = [*content.get("notes", ()), *notes]

@@ -23,6 +23,8 @@ def check_paths(values: Mapping[str, object]) -> None:
                 raise InputError(f"--{name} {path} is {role}. Choose another name.")
         if str(path) == "-" or os.path.isdir(path):  # noqa: PTH112 (Path.is_dir can raise)
             raise InputError(f"--{name} {path} is not a file. Give a file's name.")
+        if name == "report" and path.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"--report {path} would not open in a browser. End its name in .html.")
         if not os.access(path if os.path.lexists(path) else path.parent, os.W_OK):
             raise InputError(f"Cannot write {path}: its folder is missing, or it is read-only.")
 

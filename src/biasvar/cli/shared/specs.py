@@ -113,13 +113,18 @@ def holds_classes(y: pl.Series) -> bool:
 def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
     name, _, rest = (part.strip() for part in spec.partition(":"))
     settings = {}
-    for setting in re.split(r",(?![^(\[{]*[)\]}])", rest):
+    for setting in split_at_commas(rest):
         key, equals, value = (part.strip() for part in setting.partition("="))
         if not (key and equals and value) and setting.strip():
             raise InputError(f'In "{spec}", "{setting}" should be key=value, as in poly:degree=3.')
         if key:
             settings[key] = parse_value(value)
     return name if "." in name else name.lower(), settings
+
+
+def split_at_commas(text: str) -> list[str]:
+    """Leave whole what is in brackets, such as a tuple."""
+    return re.split(r",(?![^(\[{]*[)\]}])", text)
 
 
 def parse_value(text: str) -> Any:

@@ -8,21 +8,23 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.collections import PathCollection
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from biasvar.present.formats import shortened
+from biasvar.present.formats import printable, shortened
 
 # Okabe and Ito's colours, which stay apart under every common colour blindness.
-BLUE, AMBER, PINK, GREEN, RED, SKY = "#0072B2 #E69F00 #CC79A7 #009E73 #D55E00 #56B4E9".split()
-SERIES = BLUE, AMBER, GREEN, PINK, RED, SKY
+SERIES = BLUE, AMBER, GREEN, PINK, RED, SKY = (
+    "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9",
+)  # fmt: skip
 INK, GREY, FAINT = "#1F2933", "#6B7480", "#E4E7EB"
 COLOURS = {
-    "noise": "#A9B0B8",
+    "noise": "#C0C6CD",
     "bias2": BLUE,
     "variance": AMBER,
     "shift": PINK,
-    "risk": "#4A5562",
-    "deployed_error": "#4A5562",
+    "risk": "#7A8694",
+    "deployed_error": "#7A8694",
     "train_error": GREEN,
 }
 # Without these, a name such as $a$ would be typeset, or would stop the drawing.
@@ -81,11 +83,15 @@ def plain_ticks(axis: Axis, most: int = 6) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
+def _two_lines(name: str, width: int) -> str:
+    first, *rest = textwrap.wrap(printable(name), width, break_long_words=False) or [""]
+    return "\n".join(shortened(part, width) for part in (first, " ".join(rest)) if part)
+
+
 def name_rows(ax: Axes, names: Sequence[str], label: str, notes: Sequence[str] = ()) -> None:
     """Set up one row a name, from the top down, with a note to the right of each."""
-    width = max(int(0.32 * letters(ax)), 14)
-    lines = (textwrap.wrap(shortened(name, 2 * width - 8), width) for name in names)
-    ax.set_yticks(range(len(names)), ["\n".join(each) for each in lines], **AS_TEXT)
+    width = max(int(0.3 * letters(ax)), 20)
+    ax.set_yticks(range(len(names)), [_two_lines(name, width) for name in names], **AS_TEXT)
     ax.set_ylim(len(names) - 0.4, -0.6)
     frame(ax, label, grid="x")
     plain_ticks(ax.xaxis, max(letters(ax) // 16, 3))
@@ -117,6 +123,9 @@ def legend(ax: Axes) -> None:
     )
     for text in key.get_texts():
         text.set(**AS_TEXT)
+    for handle in key.legend_handles:
+        if isinstance(handle, PathCollection):
+            handle.set_sizes([25])
 
 
 def some_rows(count: int, most: int = MOST_DOTS) -> Any:
@@ -126,4 +135,6 @@ def some_rows(count: int, most: int = MOST_DOTS) -> Any:
 
 def dots(ax: Axes, x: Any, y: Any, colour: str = BLUE, **more: Any) -> None:
     size = float(np.clip(5000 / max(np.size(x), 1), 4, 22))
-    ax.scatter(x, y, size, color=colour, lw=0, **{"alpha": 0.55, **more})
+    ax.scatter(
+        x, y, size, color=colour, lw=0, **{"alpha": 0.55, "rasterized": np.size(x) > 300, **more}
+    )

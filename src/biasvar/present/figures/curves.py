@@ -14,6 +14,7 @@ from biasvar.present.formats import setting, shortened
 from biasvar.study.comparison import ComplexityCurve
 from biasvar.study.curves import LearningCurve
 from biasvar.study.estimate import Estimate
+from biasvar.study.simulation import Simulation
 
 _STYLES = {"bias2": "s-", "variance": "D-", "train_error": "--", "noise": ":"}
 
@@ -39,7 +40,9 @@ def draw_complexity(curve: ComplexityCurve, ax: Axes) -> None:
         colour = canvas.GREY if key == "noise" else COLOURS[key]
         ax.plot(x, values, _STYLES[key], color=colour, lw=1.5, ms=3, label=name)
     if wild.any():
-        ax.plot(x, medians, "o:", color=INK, mfc="white", ms=5, label="median error")
+        every = [e.result.risk_quantiles[0.5] for e in entries if isinstance(e.result, Simulation)]
+        drawn = np.minimum(every, 100 * top)
+        ax.plot(x, drawn, "o-", color=INK, lw=0.8, mfc="white", ms=4, label="median error")
     if (over := np.fmax(risk, medians) > top).any():
         where = x[over], np.full(over.sum(), top)
         ax.plot(*where, "^", color=canvas.RED, clip_on=False, label="off the scale", zorder=5)

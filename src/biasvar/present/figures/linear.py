@@ -36,6 +36,7 @@ def draw_coefficients(table: Coefficients, ax: Axes) -> None:
     label = "standard errors from zero" if table.tested else "coefficient"
     notes = [number(table.coef[j]) for j in shown]
     canvas.name_rows(ax, [table.terms[j] for j in shown], label, notes)
+    ax.annotate("coef.", (1, 1), (6, 0), "axes fraction", "offset points", color=canvas.GREY)
 
 
 def _rows(influence: Influence) -> tuple[IntArray, IntArray]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from biasvar.errors import InputError, unknown_name
 from biasvar.models.local_smooth import Smooth
@@ -51,7 +52,8 @@ def plot(
     if ax is None:
         from matplotlib import pyplot as plt
 
-        ax = plt.subplots(figsize=(WIDTH, view.height + 0.4), layout="constrained")[1]
+        layout = ConstrainedLayoutEngine(w_pad=0.12, h_pad=0.12)
+        ax = plt.subplots(figsize=(WIDTH, view.height + 0.5), layout=layout)[1]
     elif not isinstance(ax, Axes):
         raise InputError(f"ax must be one matplotlib Axes, not a {type(ax).__name__}.")
     view.draw(ax)
@@ -145,6 +147,8 @@ def _simulation(result: Simulation) -> Views:
         if result.heavy_tailed
         else "The gap from their average to the truth is bias; the scatter about it is variance."
     )
+    if result.loss == "zero_one":
+        caption += " Under the error rate a fit is a vote, so their average is a share of votes."
     title = f"Fits to {result.rows:,} rows, and the truth"
     found = [
         View(
@@ -191,7 +195,7 @@ def _influence(influence: Influence, target: str = "value") -> Views:
     yield View(
         "residuals",
         "What the fit missed",
-        "A good fit leaves a level, even band. A bend means a missing term; a funnel, uneven noise.",
+        "A good fit leaves a level, even band. A bend means a missing term; a fan, uneven noise.",
         partial(linear.draw_residuals, influence, target),
     )
     yield View(
@@ -241,7 +245,16 @@ def _smooth(smooth: Smooth) -> Views:
 
 def _draw_smooth(smooth: Smooth, ax: Axes) -> None:
     smooth_figure.draw_smooth(smooth, ax)
+    if isinstance(smooth, fits.SmoothOfMeans):
+        ax.collections[-2].set_label("mean at each x")
     canvas.frame(ax, smooth.x_name, smooth.y_name)
+    canvas.legend(ax)
+
+
+def _draw_search(smooth: Smooth, ax: Axes) -> None:
+    smooth_figure.draw_search(smooth, ax)
+    canvas.frame(ax, f"{ax.get_xlabel()} in {smooth.x_name}", "score above the best (AICc)")
+    ax.yaxis.set_major_formatter("{x:,g}")
     canvas.legend(ax)
 
 
@@ -251,7 +264,7 @@ def _search(smooth: Smooth) -> Views:
             "search",
             f"The search for a bandwidth in {smooth.x_name}",
             "Lower is better. Too narrow a bandwidth follows the noise; too wide, hides the shape.",
-            partial(smooth_figure.draw_search, smooth),
+            partial(_draw_search, smooth),
             2.8,
             smooth.x_name,
         )

@@ -54,7 +54,11 @@ def draw_fits(result: Simulation, ax: Axes) -> None:
         margin = 0.3 * np.ptp(truth) + 2 * np.sqrt(result.noise.value) or 1.0
         # Wild fits are cut off at the edge, but fits that are merely biased must show.
         usual = np.append(truth, np.quantile(np.median(fits, axis=0), [0.2, 0.8]))
-        bottom, top = usual.min() - margin, usual.max() + margin
+        shown = np.clip([fits.min(), fits.max()], usual.min() - margin, usual.max() + margin)
+        bottom, top = (
+            min(usual.min(), shown[0]) - margin / 8,
+            max(usual.max(), shown[1]) + margin / 8,
+        )
     far = 20 * (top - bottom)
     average, fits = (np.clip(values, bottom - far, top + far) for values in (average, fits))
     if x is None:
@@ -93,8 +97,10 @@ def draw_terms_along(result: Simulation, name: str, ax: Axes) -> None:
         else:
             canvas.dots(ax, x, values, colour, label=term, marker="^" if key == "variance" else "o")
     label, variance = words.LOSS_NAMES[result.loss], result.points.variance[rows]
-    if 0 < 1000 * variance.min() < variance.max() > 100 * result.noise.value > 0:
-        ax.set_yscale("log")
+    # Points in several columns scatter over decades, and so do wild fits.
+    wide = result.heavy_tailed or not is_one_column(result)
+    if wide and variance.min() > 0 and result.noise.value > 0:
+        ax.set_yscale("log", nonpositive="mask")
         ax.set_ylim(bottom=min(variance.min(), result.noise.value) / 10)
         label += " (log scale)"
     canvas.frame(ax, name, label)

@@ -24,7 +24,7 @@ _STYLE = {
 
 def data_address(view: View, width: float) -> str:
     """Draw as SVG, or as PNG where there are so many points that this is smaller."""
-    with style.context(["default", _STYLE]), warnings.catch_warnings():  # type: ignore[list-item]
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(width, view.height), dpi=_DPI, layout="constrained")
         view.draw(ax := figure.subplots())
@@ -34,6 +34,8 @@ def data_address(view: View, width: float) -> str:
         if not 0 < drawn.tell() <= _MOST_SVG_BYTES:
             figure.savefig(full := io.BytesIO(), format="png")
             drawn, kind = io.BytesIO(), "png"
-            image = Image.open(full).convert("RGB")
-            image.quantize(_COLOURS, Image.Quantize.FASTOCTREE).save(drawn, "png")
+            image = Image.open(full).convert("RGB").quantize(_COLOURS, Image.Quantize.FASTOCTREE)
+            # Averaging dims the white, which would show as a box on the page.
+            image.putpalette([255 if level > 248 else level for level in image.getpalette() or ()])
+            image.save(drawn, "png")
     return f"data:image/{kind};base64,{base64.b64encode(drawn.getvalue()).decode()}"

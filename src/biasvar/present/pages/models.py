@@ -13,7 +13,7 @@ from biasvar.models.summary import (
     Summary,
 )
 from biasvar.present.fits import Coefficients, Fit, Surface
-from biasvar.present.formats import listed, model_label, number, percent, span
+from biasvar.present.formats import listed, model_label, number, span
 from biasvar.present.grids import INTERVAL, Grid
 from biasvar.present.pages.page import LIMITS, Page, Section, figures, page_of
 from biasvar.study.decomposition import model_name
@@ -48,8 +48,10 @@ def _coefficients(table: Coefficients, scores: bool) -> Section:
 def _summary(summary: Summary) -> Page:
     table, answer, headline = Coefficients.of_summary(summary), [], f"{summary.title}."
     if isinstance(summary, LeastSquaresSummary) and np.isfinite(summary.adjusted_r2):
-        headline = f"The fit accounts for {percent(summary.r2)} of the variation in its rows (R²)."
-        answer.append(f"It typically misses by {number(summary.sigma)} (the residual SD).")
+        headline = f"The fit accounts for {summary.r2:.1%} of the variation in the target."
+        answer.append(
+            f"That is its R². It typically misses by {number(summary.sigma)} (the residual SD)."
+        )
     elif isinstance(summary, LogisticSummary):
         answer.append(
             "The score is the log odds: a positive coefficient raises the chance, and a negative "
@@ -78,6 +80,8 @@ def _rows_section(influence: Influence, shown: Influence | Fit) -> Section:
     rows = [[str(influence.row[i]), *(number(column[i]) for column in columns)] for i in top]
     grid = Grid(["influential row", "miss", "leverage", "Cook's distance"], rows)
     about = "Check the rows in the table for errors: leaving one out would change the fit most."
+    in_file = isinstance(shown, Fit) and shown.row_numbers is not None
+    about += " They are numbered as in the file." if in_file else " They are counted from 0."
     drawn = figures(shown, "residuals", "leverage")
     return Section("Does the model suit the rows?", [about], figures=drawn, grid=grid)
 
@@ -140,7 +144,7 @@ def _smooth(smooth: Smooth) -> Page:
         return f"{number(smooth.fit[row], 4)} where {smooth.x_name} is {where}"
 
     answer = [
-        f"The fit is lowest at {at(smooth.fit.argmin())}, and highest at {at(smooth.fit.argmax())}.",
+        f"The fit runs from {at(smooth.fit.argmin())} up to {at(smooth.fit.argmax())}.",
         f"Each point of it rests on the rows within {_bandwidth(smooth)} of it (the bandwidth), "
         "the nearer ones counting more.",
     ]

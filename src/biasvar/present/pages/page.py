@@ -10,7 +10,7 @@ from biasvar.present.figures.plot import views
 from biasvar.present.fits import not_a_result
 from biasvar.present.grids import Grid, Step
 
-LIMITS = "What could not be determined"
+CHANGED, TO_DO, LIMITS = "What changed in use", "What to do", "What could not be determined"
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,11 @@ class Section:
     steps: Sequence[tuple[Step, str]] = ()
     grid: Grid | None = None
     points: Sequence[str] = ()
+
+    @property
+    def essential(self) -> bool:
+        """Whether even a notebook's short form needs it."""
+        return self.title in (CHANGED, TO_DO, LIMITS)
 
     def __bool__(self) -> bool:
         return any(part for name, part in vars(self).items() if name != "title")

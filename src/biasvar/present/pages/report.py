@@ -17,7 +17,8 @@ from biasvar.present.figures import canvas
 from biasvar.present.figures.plot import WIDTH
 from biasvar.present.fits import presentable
 from biasvar.present.pages import images, models, studies  # noqa: F401 (they register the pages)
-from biasvar.present.pages.page import LIMITS, Page, Section, page_of
+from biasvar.present.pages.page import Page, Section, page_of
+from biasvar.study.decomposition import model_name
 from biasvar.tables.write import atomic
 
 _PHONE_WIDTH = 4.0  # inches
@@ -45,10 +46,11 @@ def report(
     page = page_of(presentable(result))
     versions = [f"{name} {version(name)}" for name in _LIBRARIES]
     versions.append(f"Python {platform.python_version()}")
+    model = {"Model": model_name(result)} if hasattr(result, "get_params") else {}
     page = replace(
         page,
         sections=[*page.sections, Section("About the data", points=notes)],
-        facts={**(facts or {}), **page.facts, "Versions": ", ".join(versions)},
+        facts={**(facts or {}), **page.facts, **model, "Versions": ", ".join(versions)},
     )
     text = _render(page, whole=True)
     with atomic(Path(path)) as scratch:
@@ -61,11 +63,7 @@ def to_html(result: Any) -> str:
     page = page_of(presentable(result))
     first, *rest = filter(None, page.sections)
     kept = [replace(first, title="", paragraphs=(), figures=first.figures[:1])]
-    kept += [
-        replace(s, figures=())
-        for s in rest
-        if s.title in ("What to do", "What changed in use", LIMITS)
-    ]
+    kept += [replace(section, figures=()) for section in rest if section.essential]
     return _render(replace(page, sections=kept), whole=False)
 
 

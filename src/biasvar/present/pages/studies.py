@@ -4,13 +4,12 @@ from biasvar.present import grids, words
 from biasvar.present.formats import (
     is_exact,
     listed,
-    model_label,
     number,
     percent,
     setting,
     without_dust,
 )
-from biasvar.present.pages.page import LIMITS, Page, Section, figures, page_of
+from biasvar.present.pages.page import CHANGED, LIMITS, TO_DO, Page, Section, figures, page_of
 from biasvar.study.comparison import Comparison, ComplexityCurve
 from biasvar.study.curves import LearningCurve
 from biasvar.study.decomposition import Decomposition
@@ -95,21 +94,21 @@ def _diagnosis(dx: Diagnosis) -> Page:
     advice, best, outlook = words.advice(dx), words.best_remedy(dx), words.outlook(dx.curve)
     to_do = [sentence for sentence in advice if sentence != outlook]
     if dx.verdict == "unclear" and not best:
-        to_do.insert(0, "Collect more rows before choosing a remedy: they would narrow the doubt.")
+        to_do.insert(0, "No one remedy is sure to help. More rows would narrow the doubt.")
     uneven = [profile.column for profile in dx.profiles if profile.uneven][:_MOST_COLUMNS]
     constant = f"Ignoring the columns altogether would give {number(dx.constant_risk.value)}."
-    sections = [_evidence(dx, constant), Section("What changed in use", words.shift_story(dx))]
+    sections = [_evidence(dx, constant), Section(CHANGED, words.shift_story(dx))]
     limits = words.caveats(dx)
     if not is_exact(dx):
         sections += [
             Section(
-                "What to do",
+                TO_DO,
                 to_do,
                 best.code if best else "",
                 figures(dx, "remedies"),
                 grid=grids.remedies(dx) if dx.remedies else None,
             ),
-            Section("Would more rows help?", [outlook], figures=figures(dx, "learning")),
+            Section("Would more rows like these help?", [outlook], figures=figures(dx, "learning")),
             Section(
                 "Where the avoidable error lies",
                 words.hotspots(dx),
@@ -142,10 +141,9 @@ def _learning(curve: LearningCurve) -> Page:
         Section("The evidence", [_LOSSES[curve.loss]], figures=figures(curve), grid=grid),
         Section(LIMITS, points=[*curve.notes, _FORECAST, _ONE_TABLE]),
     ]
-    headline, _, detail = words.outlook(curve).partition(": ")
-    answer = [f"The forecast: {detail}"]
+    headline, _, detail = words.outlook(curve).partition(". ")
     return Page(
-        "Learning curve", words.subject(curve), f"{headline}.", answer, sections, _facts(curve)
+        "Learning curve", words.subject(curve), f"{headline}.", [detail], sections, _facts(curve)
     )
 
 
@@ -192,6 +190,7 @@ def _contest(
     entries = grids.entries(contest)
     best = next(entry.result for entry in entries if entry.best)
     to_do = [f"Of those tried, use {choice}."]
+    to_do += words.sweep_advice(contest) if isinstance(contest, ComplexityCurve) else []
     if not (words.is_wild(best) or is_exact(best)):
         term = max(("noise", "bias2", "variance"), key=lambda key: getattr(best, key).value)
         share = percent(words.share(best, getattr(best, term)))
@@ -213,9 +212,9 @@ def _contest(
     grid = grids.contest(contest)
     sections = [
         Section("The evidence", [_LOSSES[best.loss]], "", figures(contest), (), grid, meanings),
-        Section("What to do", to_do),
+        Section(TO_DO, to_do),
         Section(LIMITS, points=limits),
     ]
-    answer = [" ".join([f"The best is {model_label(best.model)}.", *words.in_plain_units(best)])]
+    answer = words.in_plain_units(best, "The best model")
     subject = f"{len(entries):,} models {words.task(best)}"
     return Page(kind, subject, headline, answer, sections, facts | _facts(best, model=False))

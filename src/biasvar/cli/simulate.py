@@ -1,0 +1,87 @@
+"""`biasvar simulate`: the split under a truth that the user writes down."""
+
+import math
+from functools import partial
+from typing import Annotated, Any
+
+import typer
+
+from biasvar.cli.shared import options
+from biasvar.errors import InputError
+
+_MOST_CELLS = 10**8
+
+
+def simulate(
+    *,
+    truth: Annotated[
+        str, options.option("FORMULA", "The true mean of y, in x; or in x0, x1, ... for several.")
+    ],
+    ends: Annotated[
+        tuple[float, float],
+        typer.Option("--range", metavar="LOW HIGH", help="Each input is uniform between these."),
+    ] = (0, 1),
+    noise_sd: Annotated[
+        str | None, options.option("SD", "The noise's standard deviation: a number or a formula.")
+    ] = None,
+    classes: Annotated[
+        bool, typer.Option("--classes", help="y is 0 or 1, and --truth is the chance of a 1.")
+    ] = False,
+    n: Annotated[
+        int, typer.Option("--n", metavar="N", help="Rows in each training set.", min=2)
+    ] = 100,
+    model: options.Models = None,
+    sweep: options.Sweep = None,
+    loss: options.Loss = None,
+    rounds: Annotated[
+        int | None, options.option("N", "Training sets to draw. Default: 100 to 4,000, by cost.")
+    ] = None,
+    running: options.Running,
+    output: options.Output,
+) -> None:
+    """Split a model's error under a known truth, from many training sets.
+
+    \b
+    Examples:
+      biasvar simulate --truth "0.5*x**2 - x" --range 0 4 --noise-sd 0.5 --n 20 --model poly
+      biasvar simulate --truth "sin(6*x)" --noise-sd 0.3 --model poly --sweep degree=1..9
+      biasvar simulate --truth "x0*x1" --range -1 1 --noise-sd 0.1 --model linear --model knn
+      biasvar simulate --truth "sigmoid(3*x)" --range -2 2 --classes --report classes.html
+    """
+    from biasvar.cli.shared.expression import Expression
+
+    if not 0 < ends[1] - ends[0] < math.inf:
+        raise InputError("--range needs two finite numbers, the lower first, as in --range 0 4.")
+    if classes == (noise_sd is not None):
+        raise InputError(
+            "Give either --noise-sd (it may be 0), or --classes if --truth is the chance of a 1."
+        )
+    mean = Expression.read(truth, "--truth")
+    sd = None if noise_sd is None else Expression.read(noise_sd, "--noise-sd")
+    used = mean.columns | (sd.columns if sd else set()) or {0}
+    if 0 not in used:
+        raise InputError("The inputs are counted from x0. Write x0 and x1 for the first two.")
+    if n * (columns := max(used) + 1) > _MOST_CELLS:
+        raise InputError(f"A training set may have {_MOST_CELLS:,} cells at most. Lower --n.")
+
+    import polars as pl
+    from sklearn.base import is_classifier
+
+    import biasvar
+    from biasvar.cli.shared.contest import Contest
+
+    like_y = pl.Series("y", [0, 1] if classes else [0.5])
+    contest = Contest.read(model, sweep, [], like_y, loss)
+    if any(is_classifier(each) != classes for each in contest.models.values()):
+        raise InputError("A classifier needs --classes, and any other model --noise-sd.")
+    inputs = partial(_uniform, ends, columns)
+    known = biasvar.Truth(None, inputs, None, mean) if classes else biasvar.Truth(mean, inputs, sd)
+    keywords = {"n": n, "loss": loss, "rounds": rounds, **running.keywords}
+    if sweep is None and len(contest.models) == 1:
+        output.emit(biasvar.simulate(contest.first, known, **keywords))
+    else:
+        output.emit(contest.run(known, **keywords))
+
+
+def _uniform(ends: tuple[float, float], columns: int, rng: Any, n: int) -> Any:
+    return rng.uniform(*ends, (n, columns))
