@@ -72,15 +72,16 @@ def learning_curve(
 
 def learning_curve_of(analysis: Analysis) -> LearningCurve:
     result = analysis.result
-    law = forecaster(analysis.trials, analysis.terms, result.rows)
-    ahead = (growth * result.rows for growth in _GROWTHS)
-    outlook = [Outlook(rows, law.risk(rows), law.change(rows)) for rows in ahead]
+    rows = len(analysis.setting.sample)
+    law = forecaster(analysis.trials, analysis.terms, rows)
+    ahead = (growth * rows for growth in _GROWTHS)
+    outlook = [Outlook(more, law.risk(more), law.change(more)) for more in ahead]
     return LearningCurve(
         model=result.model,
         target=result.target,
         loss=result.loss,
         seed=result.seed,
-        rows=result.rows,
+        rows=rows,
         sizes=tuple(round(size) for size in law.sizes),
         risks=law.risks,
         noise=result.noise,

@@ -13,7 +13,7 @@ from biasvar.numerics.arrays import IntArray
 from biasvar.study.sample import Sample, column_cells, column_names, side_column
 from biasvar.study.setting import Options
 from biasvar.study.target import Target, read_target
-from biasvar.study.timeline import BLOCKS
+from biasvar.study.timeline import time_blocks
 
 _FEWEST_ROWS = 10
 
@@ -71,13 +71,11 @@ def _units(X: Any, options: Options) -> IntArray:
         if isinstance(name, str) and name in column_names(X):
             column = side_column(X, name, option)
             assert column is not None
-            _, level, count = np.unique(column.values, False, True, True)
-            if option == "time":
-                level = ((np.cumsum(count) - count) * BLOCKS // len(X))[level]
+            level = time_blocks(column.values) if option == "time" else column.values
             if len(np.unique(level)) >= 5:
                 return np.unique(level, return_inverse=True)[1]
     if options.get("time") is not None:  # then take them to be in time order
-        return np.arange(len(X)) * min(BLOCKS, len(X)) // len(X)
+        return time_blocks(np.arange(len(X), dtype=np.float64))
     return np.arange(len(X))
 
 

@@ -17,8 +17,9 @@ from biasvar.study.noise import check_noise
 from biasvar.study.profiles import Profile, profile_inputs
 from biasvar.study.remedies import Remedy, try_remedies
 from biasvar.study.setting import Options, prepare
-from biasvar.study.shift import ShiftCauses, deployed_shift, later_shift
+from biasvar.study.shift import ShiftCauses, deployed_shift
 from biasvar.study.verdict import Verdict, reach_verdict
+from biasvar.study.walk_forward import later_shift
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -75,8 +76,8 @@ def diagnose(
     if new_rows is not None:
         shift = deployed_shift(model, analysis, new_rows)
     elif setting.sample.timeline is not None:
-        shift = later_shift(model, analysis)
-    constant = constant_risk(setting)
+        analysis, shift = later_shift(model, analysis, noise)
+    constant = constant_risk(analysis.setting)
     verdict = reach_verdict(analysis.terms, shift.amount if shift else None, constant.value)
     in_place = reach_verdict(analysis.terms, None, constant.value)
     remedies, notes = try_remedies(model, analysis, 0 if in_place == "noise" else remedy_seconds)

@@ -1,24 +1,21 @@
-"""How much worse a model does on deployed or later rows, and why."""
+"""How much worse a model does on new rows, and why."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from biasvar.errors import InputError
-from biasvar.models.columns import read_columns
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.study.decomposition import Analysis
 from biasvar.study.deployed import Deployed, joint_columns
 from biasvar.study.estimate import Estimate
-from biasvar.study.levels import require_success
 from biasvar.study.measured import Measured, exactly, mean_of
 from biasvar.study.movement import Eras, Moved
-from biasvar.study.refit import stack_predictions
 from biasvar.study.sample import Sample, take_rows
-from biasvar.study.splits import Split, require_training_rows
+from biasvar.study.splits import Split
 
-_MOST_COMPARED = 30_000  # rows of each side, for the causes; the shift itself uses all
+MOST_COMPARED = 30_000  # rows of each side, for the causes; the shift itself uses all
 _MOST_WEIGHT = 30
 
 
@@ -50,8 +47,8 @@ def deployed_shift(model: Any, analysis: Analysis, deployed: Deployed) -> Shift:
     setting, risk, by_row = analysis.setting, analysis.terms.risk, analysis.trials.by_row()
     sample, count = setting.sample, len(deployed.X)
     rng = setting.rng("shift")
-    old, new = (np.sort(rng.permutation(n)[:_MOST_COMPARED]) for n in (len(sample), count))
-    units = _renumbered(np.append(sample.units[old], sample.unit_count + deployed.units[new]))
+    old, new = (np.sort(rng.permutation(n)[:MOST_COMPARED]) for n in (len(sample), count))
+    units = renumbered(np.append(sample.units[old], sample.unit_count + deployed.units[new]))
     eras = Eras(
         list(analysis.result.features),
         joint_columns(sample.inputs(old), take_rows(deployed.X, new)),
@@ -76,59 +73,15 @@ def deployed_shift(model: Any, analysis: Analysis, deployed: Deployed) -> Shift:
         ]
     )
     joint_losses = np.append(by_row.loss[old], losses[new])
-    causes = _causes(analysis, eras, joint_losses, residual, error - risk, "deployed", count)
+    causes = find_causes(analysis, eras, joint_losses, residual, error - risk, "deployed", count)
     return Shift(error - risk, error, causes)
 
 
-def later_shift(model: Any, analysis: Analysis) -> Shift:
-    """Walk forward through the later half, and compare with the risk at those training sizes."""
-    setting, trials = analysis.setting, analysis.trials
-    sample, by_row = setting.sample, trials.by_row()
-    panel = require_training_rows(setting.splitter("forward").forward())
-    refits = setting.refit(model, [panel], "Walking forward")[0]
-    require_success(refits)
-    later, predictions = stack_predictions(refits, len(sample))
-    losses, predicted = by_row.loss.copy(), by_row.held_out.mean(axis=0)
-    losses[later] = setting.loss.value(sample.target.values[later], predictions[0])
-    predicted[later] = predictions[0]
-    half = trials.levels[0]
-    sizes = np.array([len(split.train) for split in panel])
-    smallness = np.mean(1 / sizes - 1 / trials.validation_rows) / (
-        1 / half.rows - 1 / trials.validation_rows
-    )
-    # Where a model is near interpolation at half the rows, its risk there says nothing of these.
-    handicap = (half.risk - trials.validation) * float(np.clip(smallness, 0, 1))
-    if not 0 < handicap.value < trials.validation.value:
-        handicap = handicap * float(np.clip(trials.validation.value / (handicap.value or 1), 0, 1))
-    amount = mean_of(losses[later], sample, later) - trials.validation - handicap
-    # Blocks that differ for good are the signal here, and must not count as chance.
-    assert sample.timeline is not None
-    parts = -by_row.loss / len(sample)
-    parts[later] += losses[later] / len(later)
-    error, memory = sample.timeline.error_of_sum(parts, later[0])
-    plain = float(np.linalg.norm(amount.pulls))
-    if (error := float(np.hypot(error, handicap.error))) < plain:
-        amount = replace(amount, pulls=amount.pulls * error / plain)
-    rows = np.sort(setting.rng("shift").permutation(len(sample))[: 2 * _MOST_COMPARED])
-    columns = list(read_columns(sample.inputs(rows)))
-    blocks, stretches = sample.units[rows], sample.timeline.stretches(4 * memory)[rows]
-    eras = Eras(
-        list(analysis.result.features),
-        columns,
-        rows >= later[0],
-        _renumbered(blocks),
-        _renumbered(stretches),
-    )
-    residual = (sample.target.matrix() - predicted)[rows]
-    causes = _causes(analysis, eras, losses[rows], residual, amount, "time", len(later))
-    return Shift(amount, analysis.terms.risk + amount, causes)
-
-
-def _renumbered(units: IntArray) -> IntArray:
+def renumbered(units: IntArray) -> IntArray:
     return np.unique(units, return_inverse=True)[1]
 
 
-def _causes(
+def find_causes(
     analysis: Analysis,
     eras: Eras,
     losses: FloatArray,

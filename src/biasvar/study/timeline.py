@@ -15,7 +15,6 @@ from biasvar.study.target import Target
 BLOCKS = 20  # long enough to be nearly independent, many enough for an interval
 _BREAKS = 3  # the largest steps between blocks, which may be real
 _KEPT_OF_CHI_SQUARE = 0.53  # the mean of the least 15 of 18 squared normal numbers
-_ALLOWANCE = 1.3  # steps miss what neighbouring blocks share
 _FADED = 0.2  # an autocorrelation below which neighbours give little away
 
 
@@ -52,23 +51,32 @@ class Timeline:
         if len(sizes) < BLOCKS or counts.min() < 5:
             return np.inf, np.inf
         means = np.bincount(self.blocks, terms) / sizes
-        within = np.bincount(block, np.bincount(moment, terms - means[self.blocks]) ** 2)
+        wiggles = np.bincount(moment, terms - means[self.blocks])
+        within = np.bincount(block, wiggles**2)
         within *= counts / (counts - 1)
         doubts = within / sizes**2
         steps = np.diff(means) ** 2 / (doubts[1:] + doubts[:-1] + 1e-300)
         steps = np.sort(np.delete(steps, self.blocks[seam] - 1))[:-_BREAKS]
-        memory = _ALLOWANCE * max(float(steps.mean()) / _KEPT_OF_CHI_SQUARE, 1)
+        # Steps miss what neighbouring blocks share, the more so the more neighbouring rows do.
+        shared = max(wiggles[1:] @ wiggles[:-1] / (wiggles @ wiggles + 1e-300), 0)
+        memory = (1.2 + 2.5 * shared**2) * max(float(steps.mean()) / _KEPT_OF_CHI_SQUARE, 1)
         return float(np.sqrt(memory * within.sum())), memory
+
+
+def time_blocks(times: FloatArray) -> IntArray:
+    """Number blocks of about equally many rows, in order of time. Equal times stay together."""
+    _, moment, count = np.unique(times, return_inverse=True, return_counts=True)
+    block = (np.cumsum(count) - count) * BLOCKS // len(times)
+    return np.unique(block, return_inverse=True)[1][moment]
 
 
 def read_timeline(column: Column, order: IntArray, gap: Any, target: Target) -> Timeline:
     if column.kind == "label":
         raise InputError("time holds text that is not ISO dates. Pass dates or numbers.")
     times = column.values[order]
-    _, first, moment = np.unique(times, return_index=True, return_inverse=True)
-    blocks = np.unique(first * BLOCKS // len(times), return_inverse=True)[1][moment]
+    moment = np.unique(times, return_inverse=True)[1]
     if gap is None:
-        gap = min(_memory(moment, target.take(order)), len(first) // (4 * BLOCKS))
+        gap = min(_memory(moment, target.take(order)), int(moment[-1] + 1) // (4 * BLOCKS))
     if isinstance(gap, datetime.timedelta | np.timedelta64) and column.kind == "date":
         clock, width = times, float(np.timedelta64(gap) / np.timedelta64(1, "s"))
     elif isinstance(gap, int | np.integer) and not isinstance(gap, np.timedelta64):
@@ -77,7 +85,7 @@ def read_timeline(column: Column, order: IntArray, gap: Any, target: Target) -> 
         raise InputError(f"gap must count timestamps, or be a timedelta for dates, not {gap!r}.")
     if not 0 <= width <= np.ptp(clock) / BLOCKS:
         raise InputError(f"gap must be from 0 to 1/{BLOCKS} of the whole period, not {gap}.")
-    return Timeline(clock, blocks, width)
+    return Timeline(clock, time_blocks(clock), width)
 
 
 def _memory(moment: IntArray, target: Target) -> int:

@@ -1,0 +1,146 @@
+"""Shift in time: the error on the later half, each part predicted from all that came before."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from biasvar.errors import InputError
+from biasvar.models.columns import read_columns
+from biasvar.numerics.arrays import FloatArray
+from biasvar.study.decomposition import Analysis, analyse
+from biasvar.study.estimate import Estimate
+from biasvar.study.levels import require_success
+from biasvar.study.measured import Measured, exactly, mean_of
+from biasvar.study.movement import Eras
+from biasvar.study.noise import NoiseFloor
+from biasvar.study.refit import stack_predictions
+from biasvar.study.sample import FEWEST_ROWS, FEWEST_UNITS, Sample
+from biasvar.study.setting import Setting
+from biasvar.study.shift import MOST_COMPARED, Shift, ShiftCauses, find_causes, renumbered
+from biasvar.study.splits import Panel, require_training_rows
+from biasvar.study.target import check_learnable
+from biasvar.study.timeline import Timeline, time_blocks
+from biasvar.study.trials import Trials
+from biasvar.study.verdict import LITTLE
+
+
+@dataclass(frozen=True)
+class _Walk:
+    """Every row's prediction and loss: cross-validated before `seam`, and walked forward from it."""
+
+    sample: Sample
+    timeline: Timeline
+    seam: int
+    predictions: FloatArray
+    losses: FloatArray
+
+    def later_less(self, baseline: FloatArray) -> tuple[Measured, float]:
+        """Return the later rows' error less the mean of the first rows' `baseline`, and the memory."""
+        later, first = np.arange(self.seam, len(self.sample)), np.arange(len(baseline))
+        rise = mean_of(self.losses[later], self.sample, later) - mean_of(
+            baseline, self.sample, first
+        )
+        terms = np.zeros(len(self.sample))
+        terms[later] += self.losses[later] / len(later)
+        terms[first] -= baseline / len(first)
+        # Blocks that differ for good are the signal here, and must not count as chance.
+        error, memory = self.timeline.error_of_sum(terms, self.seam)
+        return (rise * min(error / (rise.error or 1), 1)).at(rise.value), memory
+
+
+def later_shift(
+    model: Any, analysis: Analysis, noise: Estimate | float | None
+) -> tuple[Analysis, Shift]:
+    """Return the shift, and the analysis that it adds to.
+
+    A change within the table passes for noise and bias in a split of all its rows. So where the
+    later half is plainly worse than the earlier, the split is made anew on the earlier half alone.
+    """
+    setting, by_row = analysis.setting, analysis.trials.by_row()
+    sample, timeline = setting.sample, setting.sample.timeline
+    assert timeline is not None
+    panel = require_training_rows(setting.splitter("forward").forward())
+    later = _held_out(model, setting, panel, "Walking forward")
+    seam = len(sample) - len(later)
+    try:
+        earlier = replace(setting, sample=_first_rows(sample, timeline, seam))
+        folds = require_training_rows(earlier.splitter("splits").folds(10))
+        before = _held_out(model, earlier, folds, "The earlier half")
+    except InputError:  # too little to learn from alone
+        earlier, before = setting, by_row.held_out[0, :seam]
+    predictions = np.concatenate([before, later])
+    walk = _Walk(
+        sample, timeline, seam, predictions, setting.loss.value(sample.target.values, predictions)
+    )
+    rise, memory = walk.later_less(walk.losses[:seam])
+    in_use = mean_of(walk.losses[seam:], sample, np.arange(seam, len(sample)))
+    if earlier is not setting and rise.estimate().low > 0 and rise.value > LITTLE * in_use.value:
+        try:
+            split = analyse([model], earlier, None if isinstance(noise, NoiseFloor) else noise)[0]
+        except InputError:
+            pass
+        else:
+            note = (
+                f"The data changes within the table, so the split and the forecast are for its first {seam:,} rows, "
+                "and the shift is all that the later rows add."
+            )
+            result = replace(split.result, rows=len(sample), notes=(note, *split.result.notes))
+            amount = exactly(in_use.value - split.terms.risk.value, earlier.sample).doubted(
+                rise.error
+            )
+            causes = _causes(analysis, walk, amount, memory)
+            return replace(split, result=result), Shift(amount, split.terms.risk + amount, causes)
+    handicap = _handicap(analysis.trials, panel)
+    amount = walk.later_less(by_row.loss)[0]
+    amount = amount.at(amount.value - handicap.value).doubted(handicap.error)
+    return analysis, Shift(
+        amount, analysis.terms.risk + amount, _causes(analysis, walk, amount, memory)
+    )
+
+
+def _held_out(model: Any, setting: Setting, panel: Panel, label: str) -> FloatArray:
+    refits = setting.refit(model, [panel], label)[0]
+    require_success(refits)
+    predictions: FloatArray = stack_predictions(refits, len(setting.sample))[1][0]
+    return predictions
+
+
+def _first_rows(sample: Sample, timeline: Timeline, count: int) -> Sample:
+    rows, clock = np.arange(count), timeline.clock[:count]
+    target, blocks = sample.target.take(rows), time_blocks(clock)
+    if count < FEWEST_ROWS or blocks[-1] + 1 < FEWEST_UNITS:
+        raise InputError("The earlier half is too short.")
+    check_learnable(target)
+    groups = None if sample.groups is None else sample.groups[:count]
+    return Sample(
+        sample.inputs(rows), target, blocks, groups, Timeline(clock, blocks, timeline.gap)
+    )
+
+
+def _handicap(trials: Trials, panel: Panel) -> Measured:
+    """By how much the risk at these splits' training sizes exceeds cross-validation's."""
+    half, risk = trials.levels[0], trials.validation
+    sizes = np.array([len(split.train) for split in panel])
+    smallness = np.mean(trials.validation_rows / sizes - 1) / (
+        trials.validation_rows / half.rows - 1
+    )
+    handicap = (half.risk - risk) * float(np.clip(smallness, 0, 1))
+    # A model that blows up at half the rows says nothing there of these sizes.
+    return handicap * float(np.clip(risk.value / (handicap.value or 1), 0, 1))
+
+
+def _causes(analysis: Analysis, walk: _Walk, amount: Measured, memory: float) -> ShiftCauses:
+    sample = walk.sample
+    rows = np.sort(analysis.setting.rng("shift").permutation(len(sample))[: 2 * MOST_COMPARED])
+    eras = Eras(
+        list(analysis.result.features),
+        list(read_columns(sample.inputs(rows))),
+        rows >= walk.seam,
+        renumbered(sample.units[rows]),
+        renumbered(walk.timeline.stretches(4 * memory)[rows]),
+    )
+    residual = (sample.target.matrix() - walk.predictions)[rows]
+    return find_causes(
+        analysis, eras, walk.losses[rows], residual, amount, "time", len(sample) - walk.seam
+    )
