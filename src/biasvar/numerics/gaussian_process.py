@@ -10,7 +10,7 @@ from biasvar.numerics.arrays import FloatArray
 
 _TUNING_ROWS = 300
 _TUNING_STEPS = 20
-_MOST_CENTRES = 600
+_MOST_CENTRES = 500
 _BLOCK_ROWS = 512
 
 

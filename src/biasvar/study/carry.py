@@ -20,14 +20,13 @@ _OWN_LUCK = 0.6  # how much of that error is cross-validation's own
 
 @dataclass(frozen=True)
 class Carried:
-    """The terms at all the rows. Near there, variance falls as rows to the power of -`decay`.
+    """The terms at all the rows.
 
     `split_error` is the standard error of the line between the variance and the rest of the risk.
     """
 
     risk: Measured
     variance: Measured
-    decay: float
     split_error: float
 
     @property
@@ -38,7 +37,7 @@ class Carried:
 def carry(trials: Trials, rows: int, signed: bool) -> Carried:
     half, validation = trials.levels[0], trials.validation
     if validation.value == 0:
-        return Carried(validation, validation, 0.0, 0.0)
+        return Carried(validation, validation, 0.0)
     variance, error, luck = _at_validation(trials, signed)
     decay = slope(half.variance.value, variance, trials.validation_rows / half.rows)
     decay = float(np.clip(decay, 0, 3))
@@ -48,7 +47,7 @@ def carry(trials: Trials, rows: int, signed: bool) -> Carried:
     risk = (validation * max(1 - (fall + luck) / validation.value, 0.1)).doubted(0.5 * fall)
     # Variance grows with the residuals of the training rows, so it shares the risk's pulls.
     carried = (risk * min(variance * kept / risk.value, 1)).doubted(error * kept)
-    return Carried(risk, carried, decay, error * kept)
+    return Carried(risk, carried, error * kept)
 
 
 def _at_validation(trials: Trials, signed: bool) -> tuple[float, float, float]:

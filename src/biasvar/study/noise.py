@@ -21,9 +21,9 @@ from biasvar.study.splits import Panel, require_training_rows, thin
 from biasvar.study.stacking import stack_weights
 from biasvar.study.target import Target, looks_like_classes
 
-_MOST_TESTED = 200_000
+_MOST_TESTED = 60_000
 _MOST_TRAINED = 15_000
-_TESTED_WHEN_SMALLER = 10_000
+_TESTED_WHEN_SMALLER = 20_000
 _FEWEST_TWINS = 20
 # The references' own bias, as a share of their variance: the likely amount, and the most.
 _LIKELY_BIAS = 0.45
@@ -162,9 +162,11 @@ def _panels(setting: Setting) -> list[Panel]:
         thirds, place = splitter.slices(3), setting.rng("floor rows").permutation(rows)
         most = _MOST_TRAINED / max(1, len(setting.sample.target.classes) / 2)
         trained = min(3 * most, rows)
+        one_third = place < _TESTED_WHEN_SMALLER
+        one_third[thirds[0].test] = False  # two fits test it, and two are enough
         panels = [
             thin(thirds, place < trained, place < _MOST_TESTED),
-            thin(thirds, place < trained / 2, place < _TESTED_WHEN_SMALLER),
+            thin(thirds, place < trained / 2, one_third),
         ]
     return [require_training_rows(panel) for panel in panels]
 

@@ -23,7 +23,8 @@ _MOST_LINES = 500
 _MOST_INDICATORS = 600
 _MOST_CURVED = 40  # columns that get more than a straight line
 _MOST_JOINT = 15  # columns whose joint effect is modelled
-_CHOOSING_ROWS = 3000
+_CHOOSING_ROWS = 2000
+_MOST_NEAR = 6  # among many rows, a search in more columns is slow and finds nobody near
 _CLASSES_SEARCHED = 5
 _BLOCK_ROWS = 4096
 
@@ -157,7 +158,7 @@ class References(BaseEstimator):  # type: ignore[misc]
         scales = np.append(0.05 + 0.45 * self._relevance, 0.2)
         self._process = fit_gaussian_process(joint, Y - self._mean, scales)
         self._fit_boosting(numbers, y)
-        self._neighbours = KDTree(joint[:, :-1] * self._metric())
+        self._neighbours = KDTree(self._placed(joint))
         base = self._thresholds.predict(lines + self._term_blocks(numbers))
         self._residual = Y - 0.5 * (
             base + self._products.predict(lines + waves + self._joint_blocks(joint))
@@ -180,9 +181,7 @@ class References(BaseEstimator):  # type: ignore[misc]
         joint = np.column_stack([numbers[:, self._joint], index])
         thresholds = self._thresholds.predict(lines + self._term_blocks(numbers))
         products = self._products.predict(lines + waves + self._joint_blocks(joint))
-        nearest = self._neighbours.query(
-            joint[:, :-1] * self._metric(), [1, min(2, self._rows)], eps=1.0
-        )[1]
+        nearest = self._neighbours.query(self._placed(joint), [1, min(2, self._rows)], eps=1.0)[1]
         learners = [
             additive.plain.predict(lines),
             additive.curves.predict(lines + waves),
@@ -194,9 +193,12 @@ class References(BaseEstimator):  # type: ignore[misc]
         ]
         return np.stack(learners, axis=1)
 
-    def _metric(self) -> FloatArray:
-        metric: FloatArray = np.maximum(self._process.scales[:-1], 0.2 * self._relevance)
-        return metric
+    def _placed(self, joint: FloatArray) -> FloatArray:
+        """Scale the columns so that distance means a difference in y."""
+        metric = np.maximum(self._process.scales[:-1], 0.2 * self._relevance)
+        kept = np.argsort(-metric)[: _MOST_NEAR if self._rows > _CHOOSING_ROWS else None]
+        placed: FloatArray = joint[:, kept] * metric[kept]
+        return placed
 
     def _fit_thresholds(self, numbers: FloatArray, lines: Blocks, Y: FloatArray) -> FloatArray:
         """Fit on greedily chosen terms, and return each column's strength in them."""
@@ -225,9 +227,9 @@ class References(BaseEstimator):  # type: ignore[misc]
     def _fit_boosting(self, numbers: FloatArray, y: Any) -> None:
         kind = HistGradientBoostingClassifier if self.classes else HistGradientBoostingRegressor
         self._boosting = kind(
-            max_iter=25 if self.classes else 50,
+            max_iter=25 if self.classes else 45,
             learning_rate=0.3,
-            max_leaf_nodes=int(np.clip(np.sqrt(len(y)) / 3, 6, 31)),
+            max_leaf_nodes=int(np.clip(np.sqrt(len(y)) / 3, 6, 24)),
             min_samples_leaf=4,
             l2_regularization=1.0,
             max_bins=int(np.clip(len(y) / 4, 32, 255)),

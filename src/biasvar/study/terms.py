@@ -12,18 +12,22 @@ from biasvar.study.setting import Setting
 from biasvar.study.trials import Trials
 
 _WORTH_SAYING = 0.05  # of the risk
+_SHRINKAGE = 0.7
 
 
 @dataclass(frozen=True)
 class Terms:
-    """`reach` is how much of the noise may really be bias², beyond sampling error."""
+    """`reach` is how much of the noise may really be bias², beyond sampling error.
+
+    `shrunk` is what was taken off bias² as likely chance. The intervals still allow for it.
+    """
 
     risk: Measured
     bias2: Measured
     variance: Measured
     noise: Measured
     reach: float
-    decay: float
+    shrunk: float
     signed: bool
     notes: tuple[str, ...]
 
@@ -33,47 +37,47 @@ class Terms:
 
     def estimates(self) -> dict[str, Estimate]:
         risk = self.risk.estimate().within(0)
-        noise = self.noise.estimate().widened(down=self.reach).within(0, risk.high)
+        noise = self.noise.estimate().widened(down=self.reach + self.shrunk).within(0, risk.high)
         least_variance = -risk.high if self.signed else 0
         most_bias = np.inf if self.signed else risk.high
         return {
             "risk": risk,
-            "bias2": self.bias2.estimate().widened(up=self.reach).within(0, most_bias),
+            "bias2": self.bias2.estimate()
+            .widened(up=self.reach + self.shrunk)
+            .within(0, most_bias),
             "variance": self.variance.estimate().within(least_variance, risk.high),
             "noise": noise,
         }
 
 
 def split_error(trials: Trials, floor: Floor, setting: Setting) -> Terms:
-    signed = setting.loss.signed
-    carried = carry(trials, len(setting.sample), signed)
+    carried = carry(trials, len(setting.sample), setting.loss.signed)
     risk, variance, noise, reach = carried.risk, carried.variance, floor.level, floor.reach
     bias2, notes = carried.systematic - noise, floor.notes
-    # No mean prediction beats the truth. Where one seems to, each figure yields by its doubt.
-    if bias2.value < 0:
-        beyond_chance, excess = bias2.estimate().high < 0, -bias2.value
-        firm = np.linalg.norm([*noise.doubts.values(), reach / 2]) ** 2
-        loose = carried.split_error**2
-        if floor.given and not beyond_chance:
-            taken = min(excess * loose / (bias2.error**2 or 1), max(variance.value, 0))
-            variance = variance.at(variance.value - taken)
-        else:
-            taken = min(excess * loose / (firm + loose + 1e-300), 2 * carried.split_error)
-            taken = min(taken, max(variance.value, 0))
-            variance, lowered = variance.at(variance.value - taken), noise.value - excess + taken
-            # The references missed what the model found, and may miss more.
-            noise = (carried.systematic if beyond_chance else noise).at(lowered)
-            reach = max(reach - excess + taken, excess if beyond_chance else 0)
-            if beyond_chance:
-                bias2 = bias2 * 0
-        if floor.given and beyond_chance:
-            notes += (
-                f"The noise given, {floor.level.value:.3g}, is more than this model's error "
-                "leaves room for, so it was lowered to what is left.",
-            )
-        bias2 = bias2.at(0)
-    if variance.value + bias2.value < 0:  # a signed effect cannot take the risk below the noise
-        variance = variance.at(-bias2.value)
+    found, refuted = bias2.value, bias2.estimate().high < 0
+    # No mean prediction beats the truth, so bias² is cut off at 0. That alone would leave it too
+    # high on average where it is small, so an amount that chance could explain is shrunk as well.
+    doubt = 0 if floor.given else _SHRINKAGE * bias2.error**2
+    bias2 = bias2.at(found / (1 + doubt / found**2) if found > 1e-150 else 0)
+    # The variance and the noise make up the difference, each by how unsure it is.
+    spare, loose = found - bias2.value, carried.split_error**2
+    firm = sum(error**2 for error in (*noise.doubts.values(), reach / 2))
+    if floor.given and not refuted:
+        firm = max(bias2.error**2 - loose, 0)  # and then the risk yields in the noise's place
+    taken = spare * loose / (firm + loose + 1e-300)
+    taken = max(taken, -2 * carried.split_error, -max(variance.value, 0))
+    variance = variance.at(max(variance.value + taken, -bias2.value))
+    if refuted:  # the references missed what the model found, and may miss more
+        noise, bias2, reach = carried.systematic, bias2 * 0, max(reach + found, -found)
+    elif found < 0:
+        reach = max(reach + spare - taken, 0)
+    if refuted or not floor.given:
+        noise = noise.at(max(risk.value - bias2.value - variance.value, 0))
+    if refuted and floor.given:
+        notes += (
+            f"The noise given, {floor.level.value:.3g}, is more than this model's error leaves "
+            "room for, so it was lowered to what is left.",
+        )
     risk = risk.at(noise.value + bias2.value + variance.value)
-    reach = min(reach, noise.value)
-    return Terms(risk, bias2, variance, noise, reach, carried.decay, signed, notes)
+    reach, shrunk = min(reach, noise.value), max(spare, 0)
+    return Terms(risk, bias2, variance, noise, reach, shrunk, setting.loss.signed, notes)

@@ -7,10 +7,11 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+from joblib.parallel import get_active_backend
 
 from biasvar.errors import InputError
 from biasvar.study.one_thread import one_thread
@@ -28,6 +29,7 @@ class Workers:
     n_jobs: int | None
     progress: bool | None
     _processes_started: bool = field(default=False, init=False)
+    _cluster: Any = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         if self.n_jobs is not None and (
@@ -54,6 +56,12 @@ class Workers:
     def _batches(
         self, work: Callable[[Task], Outcome], tasks: list[Task], threads: bool
     ) -> Iterator[list[Outcome]]:
+        if hasattr(backend := get_active_backend()[0], "client"):  # the caller chose Dask
+            from biasvar.study.cluster import Cluster
+
+            self._cluster = self._cluster or Cluster(backend)
+            yield from self._cluster.run(_run, work, tasks)
+            return
         count = effective_n_jobs(-1 if self.n_jobs is None else self.n_jobs)
         done, fastest = 0, np.inf
         while done < len(tasks) and not (
