@@ -12,7 +12,7 @@ from biasvar.present.fits import presentable
 
 
 def drawn(result, **options):
-    return bv.plot(result, Figure(dpi=40).subplots(), **options)
+    return bv.plot(result, Figure().subplots(), **options)
 
 
 def line(ax, label):
@@ -23,7 +23,9 @@ def test_every_figure_renders_on_the_axes_given(result):
     # The names hold $a^$, which stops the drawing wherever it is read as mathematics.
     for kind in {view.kind for view in views(presentable(result))}:
         ax = drawn(result, kind=kind)
-        ax.figure.draw_without_rendering()
+        box = ax.get_tightbbox()
+        assert ax.figure.bbox.padded(1).contains(*box.min), "a label is cut off"
+        assert ax.figure.bbox.padded(1).contains(*box.max), "a label is cut off"
         assert ax.figure.axes == [ax]
         assert ax.has_data()
         assert ax.get_xlabel()

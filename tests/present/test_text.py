@@ -6,13 +6,9 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.neighbors import KNeighborsRegressor
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 import biasvar as bv
 from biasvar.present import formats, words
-from biasvar.study.decomposition import model_name
 
 
 @pytest.mark.parametrize(
@@ -39,16 +35,9 @@ def test_a_number_reads_back_to_three_digits(value):
     assert float(formats.number(value).translate(signs)) == pytest.approx(value, 0.0051, 0)
 
 
-def test_a_pipeline_is_named_by_its_steps():
-    steps = StandardScaler(), KNeighborsRegressor(3)
-    own, prepared = (
-        make_pipeline(*steps),
-        Pipeline(list(zip(["prepare", "model"], steps, strict=True))),
-    )
-    last = "KNeighborsRegressor(n_neighbors=3)"
-    assert formats.model_label(model_name(own)) == f"StandardScaler + {last}"
-    assert formats.model_label(model_name(prepared)) == last
-    assert formats.model_label("<no Python>") == "<no Python>"
+def test_a_model_is_named_with_its_degree(made):
+    assert "LeastSquares(basis=Polynomial(degree=2)) predicting y" in str(made("simulation"))
+    assert "\nLeastSquares predicting" in str(made("diagnosis"))
 
 
 @pytest.mark.parametrize("name", ["simulation", "exact"])
@@ -66,6 +55,10 @@ def test_a_small_coefficient_is_not_dust():
 def test_the_error_is_also_told_in_the_targets_units(made):
     (sentence,) = words.in_plain_units(made("simulation"))
     assert re.findall(r"by ([\d.]+\d)", sentence) == ["0.544", "0.500"]  # √(0.25 + 0.046), √0.25
+
+
+def test_a_few_huge_errors_are_not_called_typical(made):
+    assert "typically" not in str(replace(made("decomposition"), heavy_tailed=True))
 
 
 def test_the_verdict_comes_first_and_names_stay_text(made, table):

@@ -1,6 +1,5 @@
 """Numbers and names as a reader wants them: three digits, true minus signs, no rounding dust."""
 
-import ast
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -81,27 +80,15 @@ def shortened(text: str, most: int) -> str:
 
 
 def model_label(described: str) -> str:
-    """Turn a pipeline's repr into its steps, without the one that only fills and encodes cells."""
-    try:
-        return _steps(ast.parse(described, mode="eval").body)
-    except (SyntaxError, ValueError):
-        return described
-
-
-def _steps(model: ast.expr) -> str:
-    match model:
-        case ast.Call(ast.Name("Pipeline"), _, [ast.keyword("steps", ast.List(steps))]):
-            pairs = [step.elts for step in steps if isinstance(step, ast.Tuple)]
-            kept = (step for name, step in pairs if ast.unparse(name) != "'prepare'")
-            return " + ".join(map(_steps, kept))
-    degree = f"Polynomial(degree={Polynomial().degree})"  # a repr leaves a default out
-    return ast.unparse(model).replace("Polynomial()", degree).replace("()", "")
+    """Drop a repr's empty brackets, and put back the degree that it leaves out as a default."""
+    degree = f"Polynomial(degree={Polynomial().degree})"
+    return described.replace("Polynomial()", degree).replace("()", "")
 
 
 def is_exact(result: Decomposition) -> bool:
     scale = result.constant_risk.value if isinstance(result, Diagnosis) else 0.0
     if isinstance(result, Simulation):
-        scale = float(result.points.truth.var())
+        scale = float(result.points.truth.var() + _DUST * result.points.truth.mean() ** 2)
     return result.risk.value <= _ROUNDING * scale
 
 

@@ -106,7 +106,7 @@ def _simulation(result: Simulation) -> Parts:
         yield from section([words.subject(result)], "dim")
     else:
         yield from _terms(result)
-    yield from section([words.risk_quantiles(result)])
+    yield from section(words.risk_quantiles(result))
     if coefficients := grids.simulated_coefficients(result):
         yield from _grid(coefficients)
     yield from section(result.notes, "dim")

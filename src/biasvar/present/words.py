@@ -100,7 +100,8 @@ def split_headline(result: Decomposition) -> str:
 
 def in_plain_units(result: Decomposition, model: str = "The model") -> list[str]:
     """Say the error in the target's own units, or as a share of rows, where the loss has such."""
-    if is_wild(result) or is_exact(result) or result.loss not in ("squared", "zero_one"):
+    # Under heavy tails the root mean square is far from a typical miss.
+    if result.heavy_tailed or is_exact(result) or result.loss not in ("squared", "zero_one"):
         return []
     squared, noise = result.loss == "squared", without_dust(result).noise
 
@@ -169,7 +170,7 @@ def advice(dx: Diagnosis) -> list[str]:
         sentences.append("None of the changes tried lowered the error beyond chance.")
     elif dx.verdict == "bias":
         sentences.append("Try a more flexible model: curves, interactions or a weaker penalty.")
-    elif dx.verdict == "variance":
+    elif dx.verdict == "variance" or (dx.heavy_tailed and dx.variance.value > dx.noise.value):
         sentences.append("Try a steadier model: fewer terms, a stronger penalty or averaging.")
     # The forecast is for more rows like the old ones, which is no answer to a shift.
     return sentences if dx.verdict == "shift" else [*sentences, outlook(dx.curve)]
@@ -234,13 +235,15 @@ def caveats(result: Decomposition) -> list[str]:
     return [*sentences, *result.notes]
 
 
-def risk_quantiles(result: Simulation) -> str:
+def risk_quantiles(result: Simulation) -> list[str]:
+    if is_exact(result):
+        return []
     low, _, median, _, high = map(number, result.risk_quantiles.values())
     noise = f" The noise is {number(result.noise.value)}." if result.heavy_tailed else ""
-    return (
+    return [
         f"Over {result.rounds:,} training sets, one fit's error has median {median}; "
         f"nine in ten lie from {low} to {high}.{noise}"
-    )
+    ]
 
 
 def shared_caveats(results: Iterable[Decomposition], notes: tuple[str, ...]) -> list[str]:

@@ -26,7 +26,8 @@ def draw_steps(result: Decomposition, ax: Axes) -> None:
     for row, step in enumerate([training, *steps]):
         term, start = step.estimate, 0.0 if step.share is None else reached
         end = start + term.value
-        ax.barh(row, term.value, _BAR, left=start, color=COLOURS[step.key], alpha=0.9)
+        # A term that lowers the error runs back to the left, and is hollow.
+        ax.barh(row, term.value, _BAR, start, fill=term.value >= 0, color=COLOURS[step.key])
         canvas.whisker(ax, row, start + term.low, start + term.high)
         if 0 < row < len(steps):
             ax.plot([end, end], [row + _BAR / 2, row + 1 - _BAR / 2], color=canvas.GREY, lw=0.7)

@@ -55,13 +55,12 @@ def _scatter(influence: Influence, x: FloatArray, y: FloatArray, ax: Axes) -> No
     ax.axhline(0, color=canvas.INK, lw=0.8)
     if len(named):
         ax.plot(x[named], y[named], "o", mec=canvas.RED, mfc="none", label="most influential")
-    # Each number goes on its own side, in case the rows lie together.
-    for row, (across, up) in zip(named, ((-5, 6), (-5, -8), (6, 0)), strict=False):
-        side = "right" if across < 0 else "left"
+    # Each number goes on the side that faces away from the others.
+    sides = (-6, -3, "right"), (0, 6, "center"), (6, -3, "left")
+    for row, (across, up, side) in zip(named[np.argsort(x[named])], sides, strict=False):
         at, text = (x[row], y[row]), str(influence.row[row])
-        ax.annotate(
-            text, at, (across, up), textcoords="offset points", ha=side, va="center", size="small"
-        )
+        ax.annotate(text, at, (across, up), "data", "offset points", ha=side, size="small")
+    ax.margins(0.08)
     canvas.plain_ticks(ax.xaxis, canvas.letters(ax) // 11)
     canvas.plain_ticks(ax.yaxis)
     canvas.legend(ax)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from biasvar.errors import InputError, unknown_name
@@ -62,6 +63,9 @@ def plot(
     width = int(0.72 * canvas.letters(ax))
     title = textwrap.fill(shortened(view.title, 3 * width), width)
     ax.set_title(title, loc="left", pad=10 + above, size="medium", weight="bold", **canvas.AS_TEXT)
+    alone = ax.figure.axes == [ax] and ax.get_subplotspec()
+    if alone and isinstance(ax.figure, Figure) and ax.figure.get_layout_engine() is None:
+        ax.figure.tight_layout()  # the default margins would cut the labels off
     return ax
 
 

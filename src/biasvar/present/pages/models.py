@@ -48,15 +48,16 @@ def _coefficients(table: Coefficients, scores: bool) -> Section:
 def _summary(summary: Summary) -> Page:
     table, answer, headline = Coefficients.of_summary(summary), [], f"{summary.title}."
     if isinstance(summary, LeastSquaresSummary) and np.isfinite(summary.adjusted_r2):
-        headline = f"The fit accounts for {summary.r2:.1%} of the variation in the target."
+        headline = f"The fit accounts for {summary.r2:z.1%} of the variation in the target."
         answer.append(
             f"That is its R². It typically misses by {number(summary.sigma)} (the residual SD)."
         )
     elif isinstance(summary, LogisticSummary):
+        without, left = number(summary.null_deviance), number(summary.deviance)
+        headline = f"The columns take the misfit (deviance) from {without} down to {left}."
         answer.append(
-            "The score is the log odds: a positive coefficient raises the chance, and a negative "
-            f"one lowers it. The deviance, a measure of misfit, is {number(summary.deviance)}; "
-            f"with no columns it would be {number(summary.null_deviance)}."
+            f"{summary.title}. This is the fit's score: a positive coefficient raises the odds, "
+            "and a negative one lowers them."
         )
     order = np.argsort(np.nan_to_num(table.p_value, nan=1.0), kind="stable")
     clear = [table.terms[j] for j in order if table.p_value[j] < 0.05 and table.is_slope(j)]
@@ -119,8 +120,8 @@ def _fit(fit: Fit) -> Page:
     slopes = [j for j in range(len(table.terms)) if table.is_slope(j)]
     alpha = fit.model.alpha_ if fit.path else fit.model.alpha
     headline = (
-        f"The fit uses {np.count_nonzero(table.coef[slopes]):,} of {len(slopes):,} terms, "
-        f"under a penalty of alpha = {number(alpha)}."
+        f"Under a penalty of alpha = {number(alpha)}, the fit keeps "
+        f"{np.count_nonzero(table.coef[slopes]):,} of the {len(slopes):,} coefficients."
     )
     answer = ["A penalty pulls the coefficients toward zero: more bias, for less variance."]
     sections = [
@@ -140,11 +141,15 @@ def _bandwidth(smooth: Smooth) -> str:
 def _smooth(smooth: Smooth) -> Page:
     def at(row: np.intp) -> str:
         x = smooth.x[row]
-        where = str(x.item()).removesuffix(" 00:00:00") if smooth.unit else f"{x:.10g}"
-        return f"{number(smooth.fit[row], 4)} where {smooth.x_name} is {where}"
+        if smooth.unit:
+            where = str(x.item()).removesuffix(" 00:00:00")
+        else:  # to a ten-thousandth of the range, wherever the origin is
+            decimals = 4 - int(np.log10(np.ptp(smooth.x) or 1))
+            where = f"{round(float(x), decimals):z.15g}".replace("-", "−")
+        return f"({number(smooth.fit[row], 4)}) where {smooth.x_name} is {where}"
 
     answer = [
-        f"The fit runs from {at(smooth.fit.argmin())} up to {at(smooth.fit.argmax())}.",
+        f"The fit is lowest {at(smooth.fit.argmin())}, and highest {at(smooth.fit.argmax())}.",
         f"Each point of it rests on the rows within {_bandwidth(smooth)} of it (the bandwidth), "
         "the nearer ones counting more.",
     ]

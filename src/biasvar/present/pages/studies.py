@@ -160,7 +160,7 @@ def _simulation(result: Simulation) -> Page:
         Section(LIMITS, points=[*words.caveats(result), _SIMULATED]),
     ]
     headline = words.split_headline(without_dust(result))
-    answer = [*words.in_plain_units(result), words.risk_quantiles(result)]
+    answer = [*words.in_plain_units(result), *words.risk_quantiles(result)]
     return Page("Simulation", words.subject(result), headline, answer, sections, _facts(result))
 
 
@@ -216,5 +216,5 @@ def _contest(
         Section(LIMITS, points=limits),
     ]
     answer = words.in_plain_units(best, "The best model")
-    subject = f"{len(entries):,} models {words.task(best)}"
+    subject = f"Models {words.task(best)}"
     return Page(kind, subject, headline, answer, sections, facts | _facts(best, model=False))
