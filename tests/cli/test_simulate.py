@@ -41,6 +41,12 @@ def test_several_inputs_and_uneven_noise(simulate):
     assert found["bias2"]["value"] == pytest.approx(1 / 9, abs=0.02)
 
 
+@pytest.mark.parametrize("model", ["spline", "lasso", "local:bandwidth=1", "tree", "knn:k=3"])
+def test_the_short_names_work(simulate, model):
+    found = simulate(*TEXTBOOK, "--model", model, "--rounds", 20, "--jobs", 1)
+    assert found["risk"]["value"] > found["noise"]["value"] == pytest.approx(0.25)
+
+
 def test_classes(simulate):
     found = simulate("--truth", "x", "--classes", "--rounds", 20)
     assert (found["loss"], found["noise"]["value"]) == ("brier", pytest.approx(1 / 6, abs=0.002))

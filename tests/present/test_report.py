@@ -1,6 +1,7 @@
 """What the report says, and how it is written."""
 
 import html
+import pickle
 import re
 from dataclasses import replace
 from importlib.metadata import version
@@ -69,6 +70,13 @@ def test_a_wide_model_is_cut_short_and_says_so(written):
     page = written(bv.Ridge(1.0).fit(rng.normal(size=(30, 3000)), rng.normal(size=30)))
     assert "the first 200 of 3,001 rows" in page
     assert len(page) < 50_000
+
+
+def test_a_model_that_was_pickled_without_its_rows_shows_its_coefficients(written):
+    X = np.random.default_rng(0).normal(size=(200_000, 4))
+    page = written(pickle.loads(pickle.dumps(bv.LeastSquares().fit(X[:, 1:], X[:, 0]))))
+    assert "The coefficients" in page
+    assert "influential" not in page
 
 
 def test_a_failure_leaves_the_old_file(made, tmp_path, monkeypatch):

@@ -84,7 +84,10 @@ class Fit:
     def influence(self) -> Influence | None:
         if not isinstance(self.model, LeastSquares):
             return None
-        found = self.model.influence()
+        try:
+            found = self.model.influence()
+        except InputError:  # its rows are no longer at hand, but its coefficients still show
+            return None
         return (
             found if self.row_numbers is None else replace(found, row=self.row_numbers[found.row])
         )

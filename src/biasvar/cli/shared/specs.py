@@ -76,6 +76,8 @@ def prepared(model: Any, tables: Sequence[pl.DataFrame], *, standardize: bool = 
     gaps = any(column.has_nulls() for column in columns)
     if isinstance(model, Pipeline):  # the user's own, which expects the columns as they are
         return model
+    if not tables:  # a simulation's inputs are an array of numbers, all on one scale
+        return model
     if type(model).__module__.startswith("biasvar."):
         if not gaps:
             return model

@@ -244,7 +244,8 @@ def _smooth(smooth: Smooth) -> Views:
         caption = "The fit reaches further where the curve is calm or the rows are few."
         draw = partial(smooth_figure.draw_bandwidths, smooth)
         yield View("bandwidths", f"The bandwidth along {smooth.x_name}", caption, draw, 2.8)
-    yield from _search(smooth)
+    else:
+        yield from _search(smooth)
 
 
 def _draw_smooth(smooth: Smooth, ax: Axes) -> None:
