@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from biasvar.cli.shared import options
+from biasvar.cli.shared.cluster import open_folder
 
 
 def diagnose(
@@ -38,10 +39,15 @@ def diagnose(
       biasvar diagnose visits.xlsx --target relapse --model forest --groups patient
       biasvar diagnose sales.csv --target units --time date --json
       biasvar diagnose train.csv --target price --deployed this_year.csv
+      biasvar diagnose parquet_folder/ --target price --scheduler tcp://127.0.0.1:8786
     """
     from biasvar.cli.shared.dataset import load_dataset, load_new_rows
 
-    data = load_dataset(reading.open(file), target, features, time=time, groups=groups)
+    drawn = None
+    if folder := open_folder(file, reading):
+        data, drawn = folder.draw(target, features, running.seed, time=time, groups=groups)
+    else:
+        data = load_dataset(reading.open(file), target, features, time=time, groups=groups)
     tables, notes, new_rows = [data.X.select(data.features)], data.notes, None
     if deployed is not None:
         _, X_new, y_new, more = load_new_rows(reading, deployed, data, with_target=True)
@@ -53,7 +59,7 @@ def diagnose(
 
     result = biasvar.diagnose(
         build_model(model, tables, data.y, loss),
-        data.X,
+        drawn or data.X,
         data.y,
         loss=loss,
         gap=gap,

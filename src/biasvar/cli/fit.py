@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from biasvar.cli.shared import options
+from biasvar.cli.shared.cluster import open_folder
 from biasvar.errors import InputError
 
 
@@ -23,10 +24,13 @@ def fit(
     out: Annotated[
         Path | None, options.option("FILE", "Where to write those rows with their predictions.")
     ] = None,
+    scheduler: options.Scheduler = None,
     output: options.Output,
     reading: options.Reading,
 ) -> None:
     """Fit a model and print its coefficients. Rows with a missing cell are left out.
+
+    FILE may be a folder of Parquet files, of any size; a linear model is then fitted by Dask.
 
     \b
     Examples:
@@ -42,7 +46,9 @@ def fit(
     from biasvar.cli.shared.dataset import load_dataset, load_new_rows
     from biasvar.tables.write import write_table
 
-    table = reading.open(file)
+    if (folder := open_folder(file, reading)) is None and scheduler is not None:
+        raise InputError("A single file is fitted in memory. Give a folder, or no --scheduler.")
+    table = folder.table if folder else reading.open(file)
     table.find(target)  # a slip is told without waiting for the models to load
     from biasvar.cli.shared import fitting
     from biasvar.present.fits import Fit
@@ -50,9 +56,13 @@ def fit(
     columns: str | list[str] | None = features
     if formula is not None:
         formula, columns = fitting.read_formula(formula, table, target)
-    data = load_dataset(table, target, columns, complete=True)
-    notes = list(data.notes)
-    fitted = fitting.fit_model(model, formula, data, must_explain=predict is None)
+    if folder:
+        data, reported = folder.fit(model, formula, target, columns, cov)
+    else:
+        data = load_dataset(table, target, columns, complete=True)
+        fitted = fitting.fit_model(model, formula, data, must_explain=predict is None)
+        reported = Fit(fitted, data.y.name, cov, data.rows.to_numpy())
+    fitted, notes = reported.model, list(data.notes)
     result = fitting.describe(fitted, data, cov)
     if predict is not None and out is not None:
         new_table, X_new, _, more = load_new_rows(reading, predict, data, with_target=False)
@@ -60,4 +70,4 @@ def fit(
         written = fitting.with_predictions(fitted, data, new_table, X_new, notes)
         write_table(written, out)
         notes.append(f"Wrote {written.height:,} rows to {out}.")
-    output.emit(result, notes, reported=Fit(fitted, data.y.name, cov, data.rows.to_numpy()))
+    output.emit(result, notes, reported=reported)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
 from biasvar.errors import InputError
+from biasvar.models.inputs import is_partitioned
 from biasvar.models.linear import LinearModel
 from biasvar.models.table import Table, is_missing
 from biasvar.numerics.arrays import FloatArray
@@ -18,9 +19,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
     """`coef_` has one row for two classes (the second's score), and else a row for each class."""
 
     def _target(self, y: NDArray[Any], table: Table) -> NDArray[Any]:
-        if y.dtype.kind == "f":
-            table.require_finite(y, "y")
-        self.classes_, codes = _number_classes(y, table)
+        self.classes_, codes = number_classes(y, table)
         count = len(self.classes_)
         if count == 1:
             raise InputError(f'y has one class, "{y[0]}". Give rows of at least two.')
@@ -54,15 +53,21 @@ class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
 
     def predict(self, X: Any) -> NDArray[Any]:
         scores = self.decision_function(X)
-        chosen = (
+        chosen: Any = (
             (scores > self._cut()).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
         )
-        labels: NDArray[Any] = self.classes_[chosen]
+        labels: NDArray[Any] = (
+            chosen.map_blocks(self.classes_.take, meta=self.classes_[:0])
+            if is_partitioned(X)
+            else self.classes_[chosen]
+        )
         return labels
 
 
-def _number_classes(y: NDArray[Any], table: Table) -> tuple[NDArray[Any], FloatArray]:
+def number_classes(y: NDArray[Any], table: Table) -> tuple[NDArray[Any], FloatArray]:
     """Return the sorted labels, and each row's place among them, without sorting the rows."""
+    if y.dtype.kind == "f":
+        table.require_finite(y, "y")
     if y.dtype.kind == "O":
         cells = y.tolist()
         distinct = set(cells)

@@ -15,6 +15,11 @@ from biasvar.errors import InputError
 _ASSUMED_MEMORY = 2**34  # where the system does not say
 
 
+def is_partitioned(table: Any) -> bool:
+    """Whether this is a Dask array, frame or series. Asking imports nothing."""
+    return hasattr(type(table), "to_delayed")
+
+
 def as_frame(table: Any, name: str) -> nw.DataFrame[Any] | None:
     if isinstance(table, np.ndarray):  # narwhals takes long to rule out every other library
         return None

@@ -8,7 +8,7 @@ from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.doubled import widen
 from biasvar.numerics.lasso import FOLDS, Problem, cross_validate
 from biasvar.numerics.least_squares import solve
-from biasvar.numerics.rows import Rows, map_rows
+from biasvar.numerics.rows import Source
 
 
 class Lasso(PenalisedRegressor):
@@ -18,7 +18,7 @@ class Lasso(PenalisedRegressor):
     there is no tolerance to set, and a coefficient that is left out is exactly zero.
     """
 
-    def _solve(self, rows: Rows) -> None:
+    def _solve(self, rows: Source) -> None:
         if self._fixed is None:
             problem, self._path, slopes = self._search(rows)
             self.alpha_ = self._path.best_alpha
@@ -33,19 +33,18 @@ class Lasso(PenalisedRegressor):
     def prior_(self) -> Prior:
         """The prior under which this fit is the most probable."""
         self._require_fitted()
-        rows = self._training.rows()
-        squares = (rows.y - map_rows(self._predict_block, rows.X)) ** 2
-        freedom = len(squares) - 1 - np.count_nonzero(self._slopes)
-        total = np.average(squares, weights=rows.weights) * self._spread.weight
+        rows, predict = self._training.source(), self._predict_block
+        total = rows.sum(lambda block: block.weighted((block.y - predict(block.X)) ** 2).sum())
+        freedom = rows.shape[0] - 1 - np.count_nonzero(self._slopes)
         variance = total / freedom if freedom > 0 else np.nan
         width = variance / (self._spread.weight * self.alpha_) if self.alpha_ else np.nan
         scale = width / self._spread.scale(self.standardize)
         return Prior("Laplace", self.terms_, scale, float(np.sqrt(variance)))
 
-    def _trace(self, rows: Rows) -> PenaltyPath:
+    def _trace(self, rows: Source) -> PenaltyPath:
         return self._search(rows)[1]
 
-    def _search(self, rows: Rows) -> tuple[Problem, PenaltyPath, FloatArray]:
+    def _search(self, rows: Source) -> tuple[Problem, PenaltyPath, FloatArray]:
         problem, alphas, error = cross_validate(rows, self.standardize)
         slopes = problem.path(alphas)
         title = f"Lasso path, with {FOLDS}-fold mean squared error"

@@ -14,10 +14,14 @@ from biasvar.models.summary import Influence, LeastSquaresSummary, listed
 from biasvar.numerics import sandwich
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.least_squares import solve
-from biasvar.numerics.rows import Rows, map_rows
+from biasvar.numerics.rows import Block, Rows, Source, map_rows
 
 _COVARIANCES = ("classical", "HC3", "HAC")
 _MOST_COVARIANCE_TERMS = 5000
+
+
+def _log_weights(block: Block) -> float:
+    return float(np.log(block.weighted(np.ones(len(block.y)))).sum())
 
 
 class LeastSquares(LinearSmoother):
@@ -36,11 +40,12 @@ class LeastSquares(LinearSmoother):
             raise InputError(f"fit_intercept must be True or False, not {self.fit_intercept!r}.")
         return Use(intercept=bool(self.fit_intercept))
 
-    def _solve(self, rows: Rows) -> None:
-        solution = solve(rows, intercept=bool(self.fit_intercept), refine=rows.low is not None)
+    def _solve(self, rows: Source) -> None:
+        refine = isinstance(rows, Rows) and rows.low is not None
+        solution = solve(rows, intercept=bool(self.fit_intercept), refine=refine)
         self._keep_solution(solution)
         self.aliased_ = self._named(~solution.factor.kept)
-        self._log_weights = 0.0 if rows.weights is None else np.log(rows.weights).sum()
+        self._log_weights = rows.sum(_log_weights) if rows.weighted else 0.0
 
     def summary(self, cov: str = "classical", lags: int | None = None) -> LeastSquaresSummary:
         """Return the coefficient table.
@@ -103,9 +108,9 @@ class LeastSquares(LinearSmoother):
         name = f"{cov} standard errors"
         if cov == "classical" or solution.freedom == 0:
             return directions * np.sqrt(solution.noise_variance), name, []
-        rows = self._training.rows()
-        middle, unseen = sandwich.hc3(solution, rows)
+        middle, unseen = sandwich.hc3(solution, self._training.source())
         if cov == "HAC":
+            rows = self._training.rows()
             lags = sandwich.newey_west_lags(solution.count) if lags is None else lags
             middle = sandwich.hac(solution, rows, check_whole(lags, "lags", 0, solution.count - 1))
             name += f" ({lags:,} lags)"

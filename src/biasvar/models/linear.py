@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import partial
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +11,12 @@ from numpy.typing import NDArray
 from biasvar.errors import InputError
 from biasvar.models.basis import TableEstimator, fresh_basis
 from biasvar.models.encoding import Use
-from biasvar.models.table import Table, read_vector, read_weights
+from biasvar.models.inputs import is_partitioned
+from biasvar.models.table import CellError, Table, read_vector, read_weights
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.least_squares import move_to_zero
 from biasvar.numerics.moments import NotFiniteError
-from biasvar.numerics.rows import Block, Rows, map_rows
+from biasvar.numerics.rows import Block, Rows, Source, map_rows
 
 INTERCEPT = "Intercept"
 _MOST_COPIED = 2**19  # cells
@@ -26,10 +28,10 @@ class Training:
     """The training rows, for results that are computed when asked for.
 
     A small table is copied. A large one is only borrowed: a few of its rows are kept as witnesses
-    that it has not changed, and a pickle leaves it out.
+    that it has not changed, and a pickle leaves it out, as it does a Dask table.
     """
 
-    held: Rows | None
+    held: Source | None
     witnesses: Block | None
     numbers: IntArray | None
 
@@ -40,6 +42,14 @@ class Training:
         return Training(Rows(*_copied(rows)), None, numbers)
 
     def rows(self) -> Rows:
+        if not isinstance(rows := self.source(), Rows):
+            raise InputError(
+                "This needs the training rows in memory, and they are a Dask table. "
+                "Fit to a part of it that is in memory."
+            )
+        return rows
+
+    def source(self) -> Source:
         if self.held is None:
             raise InputError(
                 "This needs the training rows, which were too many to pickle with the model. "
@@ -52,7 +62,8 @@ class Training:
         return self.held
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Training, (self.held, None, self.numbers) if self.witnesses is None else (None,) * 3
+        copied = self.witnesses is None and isinstance(self.held, Rows)
+        return Training, (self.held, None, self.numbers) if copied else (None,) * 3
 
 
 def _copied(rows: Rows) -> Block:
@@ -72,13 +83,15 @@ class LinearModel(TableEstimator):
     def _target(self, y: NDArray[Any], table: Table) -> NDArray[Any]:
         raise NotImplementedError
 
-    def _solve(self, rows: Rows) -> None:
+    def _solve(self, rows: Source) -> None:
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to the rows of X. A row of zero weight is left out altogether."""
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
+        if is_partitioned(X):
+            return self._fit_partitions(X, y, sample_weight)
         use, table, weights = self._use(), Table(X), None
         y = read_vector(y, "y", table.count)
         if sample_weight is not None:
@@ -88,13 +101,28 @@ class LinearModel(TableEstimator):
                 table, y, weights = table.take(counted), y[counted], weights[counted]
         self.basis_ = fresh_basis(self.basis)
         rows = self.basis_.prepare(table, self._target(y, table), weights, use)
+        self._training = Training.of(rows, table.numbers)
+        return self._fit_rows(rows, table, lambda: table.require_finite_matrix(rows.X, self.terms_))
+
+    def _fit_partitions(self, X: Any, y: Any, weights: Any) -> Self:
+        from biasvar.models.partitioned_rows import prepare_partitions
+        from biasvar.models.partitions import Partitions, located
+
+        use, self.basis_ = self._use(), fresh_basis(self.basis)
+        try:
+            table, rows = prepare_partitions(self, Partitions(X, y, weights), use)
+            self._training = Training(rows, None, None)
+            return self._fit_rows(rows, table, rows.require_finite)
+        except CellError as error:
+            raise located(error) from None
+
+    def _fit_rows(self, rows: Source, table: Table, find_bad_cell: Callable[[], None]) -> Self:
         self.basis_._note_columns(table)
         self.terms_ = self.basis_.terms_
-        self._training = Training.of(rows, table.numbers)
         try:
             self._solve(rows)
         except NotFiniteError:
-            table.require_finite_matrix(rows.X, self.terms_)
+            find_bad_cell()
             raise InputError("The data's squares overflow. Rescale values past 1e150.") from None
         self._note_columns(table)
         return self
@@ -103,7 +131,7 @@ class LinearModel(TableEstimator):
         return hasattr(self, "n_features_in_")
 
     def _map(self, function: Callable[[FloatArray], FloatArray], X: Any) -> FloatArray:
-        """Apply a function to blocks of new rows, expanded in the basis."""
+        """Apply a function to blocks of new rows, expanded in the basis; lazily for a Dask X."""
 
         def checked(block: FloatArray) -> FloatArray:
             if not np.isfinite(block).all():
@@ -111,6 +139,11 @@ class LinearModel(TableEstimator):
             return function(block)
 
         self._require_fitted()
+        if is_partitioned(X):
+            from biasvar.models.partitions import map_partitions
+
+            like = function(np.zeros((1, len(self.terms_))))
+            return cast(FloatArray, map_partitions(partial(self._map, function), X, like))
         table = self._new_table(X, self.basis_.needs())
         matrix = self.basis_.expand(table)
         try:

@@ -11,7 +11,7 @@ from biasvar.models.encoding import Use
 from biasvar.models.inputs import check_alpha
 from biasvar.numerics.arrays import BoolArray, FloatArray
 from biasvar.numerics.moments import NotFiniteError, Spread
-from biasvar.numerics.rows import Rows
+from biasvar.numerics.rows import Rows, Source
 
 _MOST_FOR_LIBSVM = 2000  # rows; its time grows with their square
 
@@ -31,7 +31,9 @@ class LinearSVM(LinearClassifier):
             raise InputError("alpha must be above 0: the hinge loss alone has no single minimum.")
         return Use(penalised=True)
 
-    def _solve(self, rows: Rows) -> None:
+    def _solve(self, rows: Source) -> None:
+        if not isinstance(rows, Rows):
+            raise InputError("LinearSVM needs its rows in memory. Use Logistic, or fit a sample.")
         X, y, weights, _ = rows.block()
         if not np.isfinite(X).all():
             raise NotFiniteError

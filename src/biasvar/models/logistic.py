@@ -16,7 +16,7 @@ from biasvar.models.summary import LogisticSummary, listed
 from biasvar.numerics import logistic
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.moments import Spread
-from biasvar.numerics.rows import Rows
+from biasvar.numerics.rows import Source
 
 PRIOR_SD = 2.5  # of a standardised column's coefficient, when the classes are separated
 _PENALTIES = ("l2", "l1")
@@ -58,7 +58,7 @@ class Logistic(LinearClassifier):
         penalised = check_alpha(self.alpha) > 0
         return Use(penalised=penalised, standardize=bool(self.standardize) or not penalised)
 
-    def _solve(self, rows: Rows) -> None:
+    def _solve(self, rows: Source) -> None:
         classes, penalty = len(self.classes_), None
         if classes > 2 and self.threshold != 0.5:
             raise InputError(f"threshold needs two classes, and y has {classes}. Leave it at 0.5.")
@@ -77,10 +77,10 @@ class Logistic(LinearClassifier):
             self.separating_ = self._named(logistic.separating_columns(rows, classes, fit))
             penalty = logistic.Penalty(PRIOR_SD**-2, Spread.of(rows).scale())
             fit = logistic.fit_logistic(rows, classes, penalty)
-            warnings.warn(self._separation_note(), SeparationWarning, stacklevel=3)
+            warnings.warn(self._separation_note(), SeparationWarning, stacklevel=4)
         if fit.status != "converged":
             warnings.warn(
-                "The fit did not converge. Raise alpha.", ConvergenceWarning, stacklevel=3
+                "The fit did not converge. Raise alpha.", ConvergenceWarning, stacklevel=4
             )
         self._fit, self._penalty = fit, penalty
         self.aliased_ = self._named(~fit.kept)
@@ -107,7 +107,7 @@ class Logistic(LinearClassifier):
     def summary(self) -> LogisticSummary:
         """Return the table of log odds against the first class. A weight counts a row's trials."""
         self._require_fitted()
-        rows, fit, classes = self._training.rows(), self._fit, self.classes_.tolist()
+        rows, fit, classes = self._training.source(), self._fit, self.classes_.tolist()
         coef = self._in_user_units(fit.log_odds.T, fit.centre).T
         std_error, parameters = self._std_error(rows)
         statistic = coef / (np.nan if self._penalty else std_error)
@@ -144,7 +144,7 @@ class Logistic(LinearClassifier):
             separating=self.separating_,
         )
 
-    def _std_error(self, rows: Rows) -> tuple[FloatArray, float]:
+    def _std_error(self, rows: Source) -> tuple[FloatArray, float]:
         """Return the standard errors, or posterior SDs, and the effective number of parameters."""
         fit, penalty = self._fit, self._penalty
         if penalty and penalty.absolute:
@@ -159,7 +159,7 @@ class Logistic(LinearClassifier):
             std_error[:] = np.nan
         return std_error, parameters
 
-    def _ratio_tests(self, rows: Rows, null_loss: float) -> FloatArray:
+    def _ratio_tests(self, rows: Source, null_loss: float) -> FloatArray:
         """Test each term by the likelihood ratio, which has a limit where Wald's test fails."""
         p_value, limit = np.full(self._fit.log_odds.shape, np.nan), self._limit
         if len(limit.kept) <= _MOST_RATIO_TESTS:

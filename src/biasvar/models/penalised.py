@@ -9,7 +9,7 @@ from biasvar.models.inputs import check_alpha
 from biasvar.models.regressor import LinearRegressor
 from biasvar.models.summary import PenaltyPath
 from biasvar.numerics.arrays import FloatArray
-from biasvar.numerics.rows import Rows
+from biasvar.numerics.rows import Source
 
 
 class PenalisedRegressor(LinearRegressor):
@@ -25,14 +25,14 @@ class PenalisedRegressor(LinearRegressor):
         self._path: PenaltyPath | None = None
         return Use(penalised=self._fixed != 0, standardize=bool(self.standardize))
 
-    def _trace(self, rows: Rows) -> PenaltyPath:
+    def _trace(self, rows: Source) -> PenaltyPath:
         raise NotImplementedError
 
     @property
     def path_(self) -> PenaltyPath:
         """The coefficients and held-out error at every alpha; with a fixed one, made when asked."""
         self._require_fitted()
-        self._path = self._path or self._trace(self._training.rows())
+        self._path = self._path or self._trace(self._training.source())
         return self._path
 
     def _as_path(

@@ -10,7 +10,7 @@ from biasvar.numerics.folds import are_repeats
 from biasvar.numerics.least_squares import solve
 from biasvar.numerics.moments import Moments, Spread
 from biasvar.numerics.ridge import Spectrum, ridge_penalty
-from biasvar.numerics.rows import Rows
+from biasvar.numerics.rows import Source
 
 
 class Ridge(PenalisedRegressor, LinearSmoother):
@@ -20,7 +20,7 @@ class Ridge(PenalisedRegressor, LinearSmoother):
     posterior interval under the Gaussian prior that the penalty stands for, which is `prior_`.
     """
 
-    def _solve(self, rows: Rows) -> None:
+    def _solve(self, rows: Source) -> None:
         moments, spread = _measure(rows)
         self._scale = spread.scale(self.standardize)
         alpha, spectrum = self._fixed, None
@@ -46,27 +46,28 @@ class Ridge(PenalisedRegressor, LinearSmoother):
         )
         return Prior("Gaussian", self.terms_, scale, float(noise_sd))
 
-    def _spectrum(self, rows: Rows, moments: Moments | None, spread: Spread) -> Spectrum:
+    def _spectrum(self, rows: Source, moments: Moments | None, spread: Spread) -> Spectrum:
         if moments is None:
-            return Spectrum.of_wide(rows, spread, self._scale)
+            return Spectrum.of_wide(rows.sample(rows.shape[0]), spread, self._scale)
         return Spectrum.of_factor(factorise(rows, moments), self._scale)
 
-    def _trace(self, rows: Rows) -> PenaltyPath:
+    def _trace(self, rows: Source) -> PenaltyPath:
         return self._search(rows, self._spectrum(rows, *_measure(rows)))
 
-    def _search(self, rows: Rows, spectrum: Spectrum) -> PenaltyPath:
+    def _search(self, rows: Source, spectrum: Spectrum) -> PenaltyPath:
         alphas = spectrum.alphas()
+        repeats = not rows.weighted or rows.sum(lambda block: are_repeats(block.weights), min)
         return self._as_path(
             "Ridge path, with leave-one-out mean squared error",
             alphas,
             spectrum.axes @ spectrum.shrunk(alphas),
             (spectrum.spread.mean, spectrum.y_mean),
             spectrum.parameters(alphas),
-            spectrum.leave_one_out(rows, alphas, are_repeats(rows.weights)),
+            spectrum.leave_one_out(rows, alphas, repeats),
         )
 
 
-def _measure(rows: Rows) -> tuple[Moments | None, Spread]:
+def _measure(rows: Source) -> tuple[Moments | None, Spread]:
     """Take the cross products too, unless there are more of them than cells in the table."""
     if rows.shape[0] <= rows.shape[1]:
         return None, Spread.of(rows)

@@ -1,10 +1,12 @@
 """Folds for choosing a penalty that depend on the rows' values, and not on their order or units."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.moments import Spread
-from biasvar.numerics.rows import Rows, map_rows
+from biasvar.numerics.rows import Rows, Selection, map_rows
 
 Fold = tuple[IntArray, FloatArray | None]  # rows, and the weight that each has there
 
@@ -18,13 +20,22 @@ def deal_folds(rows: Rows, folds: int) -> list[Fold]:
     """Sort the rows by y, and deal them out like cards. A repeated row is dealt once a copy."""
     order = np.argsort(rows.y)
     if (np.diff(rows.y[order]) == 0).any():
-        spread = Spread.of(rows)
-        # Ties go by a hash of the standardised row: in the order of a smooth function of it,
-        # every held-out row would have its nearest neighbours in training.
-        mixture = np.sqrt(np.arange(2, rows.shape[1] + 2)) / spread.scale()
-        key = np.sin(1e4 * map_rows(lambda X: (X - spread.mean) @ mixture, rows.X))
-        order = np.lexsort((key, rows.y))
-    weights = rows.weights
+        order = np.lexsort((map_rows(tie_breaker(Spread.of(rows)), rows.X), rows.y))
+    return deal(order, rows.weights, folds)
+
+
+def tie_breaker(spread: Spread) -> Callable[[FloatArray], FloatArray]:
+    """Ties go by a hash of the standardised row: in the order of a smooth function of it,
+    every held-out row would have its nearest neighbours in training."""
+    mixture = np.sqrt(np.arange(2, len(spread.mean) + 2)) / spread.scale()
+    return lambda X: np.sin(1e4 * ((X - spread.mean) @ mixture))
+
+
+def select(rows: Rows, fold: Fold) -> Rows:
+    return Rows(Selection(rows.X, fold[0]), rows.y[fold[0]], fold[1])
+
+
+def deal(order: IntArray, weights: FloatArray | None, folds: int) -> list[Fold]:
     if weights is None or not are_repeats(weights):
         dealt = (np.sort(order[fold::folds]) for fold in range(min(folds, len(order))))
         return [(held, None if weights is None else weights[held]) for held in dealt]

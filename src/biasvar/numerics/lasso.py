@@ -4,16 +4,16 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
-from typing import TypeVar
+from typing import Protocol, TypeVar, cast
 
 import numpy as np
 
 from biasvar.numerics.active_set import l1_path
 from biasvar.numerics.arrays import FloatArray
-from biasvar.numerics.folds import Fold, deal_folds
+from biasvar.numerics.folds import deal_folds, select
 from biasvar.numerics.moments import Moments, Spread
 from biasvar.numerics.ridge import standardised
-from biasvar.numerics.rows import Rows, Selection
+from biasvar.numerics.rows import Rows, Source
 from biasvar.numerics.threads import map_threads
 
 Result = TypeVar("Result")
@@ -21,6 +21,12 @@ Result = TypeVar("Result")
 FOLDS = 10
 _ALPHAS = 100
 _WORTH_THREADS = 2**16  # cells
+
+
+class Dealing(Source, Protocol):
+    """Rows that are not in memory, and so deal their own folds."""
+
+    def fold_moments(self, count: int) -> list[Moments]: ...
 
 
 @dataclass(frozen=True)
@@ -43,11 +49,11 @@ class Problem:
         return Problem(spread, moments.mean[-1], gram, target, costs, is_gram=True)
 
     @staticmethod
-    def of_rows(rows: Rows, standardize: bool) -> "Problem":
+    def of_rows(rows: Source, standardize: bool) -> "Problem":
         if rows.shape[0] > rows.shape[1]:
             return Problem.of_moments(Moments.of(rows), standardize)
         spread = Spread.of(rows)
-        Z, y, y_mean = standardised(rows, spread, spread.scale())
+        Z, y, y_mean = standardised(rows.sample(rows.shape[0]), spread, spread.scale())
         return Problem(spread, y_mean, Z, y @ Z, _costs(spread, standardize), is_gram=False)
 
     def alphas(self) -> FloatArray:
@@ -68,12 +74,18 @@ def _costs(spread: Spread, standardize: bool) -> FloatArray:
     return spread.weight / np.where(spread.varies & (not standardize), spread.scale(), 1.0)
 
 
-def cross_validate(rows: Rows, standardize: bool) -> tuple[Problem, FloatArray, FloatArray]:
+def cross_validate(source: Source, standardize: bool) -> tuple[Problem, FloatArray, FloatArray]:
     """Return the problem of all rows, its alphas, and the held-out mean squared error at each."""
-    folds = deal_folds(rows, FOLDS)
-    count, columns = rows.shape
+    count, columns = source.shape
+    if count > columns and not isinstance(source, Rows):
+        parts = cast(Dealing, source).fold_moments(FOLDS)
+        dealt = len(parts)
+    else:
+        rows = source.sample(count)
+        dealt = len(folds := deal_folds(rows, FOLDS))
+        if count > columns:
+            parts = _each(lambda k: Moments.of(select(rows, folds[k])), dealt, count * columns)
     if count > columns:
-        parts = _each(lambda k: Moments.of(_select(rows, folds[k])), len(folds), count * columns)
         problem = Problem.of_moments(reduce(operator.add, parts), standardize)
     else:
         problem = Problem.of_rows(rows, standardize)
@@ -84,22 +96,18 @@ def cross_validate(rows: Rows, standardize: bool) -> tuple[Problem, FloatArray, 
         return parts[k].squared_error(Problem.of_moments(others, standardize).path(alphas), others)
 
     def from_rows(k: int) -> FloatArray:
-        held = _select(rows, folds[k]).block()
+        held = select(rows, folds[k]).block()
         left = np.ones(count) if rows.weights is None else rows.weights.copy()
         left[folds[k][0]] -= 1 if held.weights is None else held.weights
-        others = Problem.of_rows(_select(rows, (np.flatnonzero(left), left[left > 0])), standardize)
+        others = Problem.of_rows(select(rows, (np.flatnonzero(left), left[left > 0])), standardize)
         fitted = (held.X - others.spread.mean) @ others.path(alphas).T + others.y_mean
         squares: FloatArray = held.weighted((fitted - held.y[:, None]) ** 2).sum(axis=0)
         return squares
 
-    if len(folds) == 1:
+    if dealt == 1:
         return problem, alphas, np.full(len(alphas), np.inf)
-    errors = _each(from_sums if count > columns else from_rows, len(folds), 16 * columns**2)
+    errors = _each(from_sums if count > columns else from_rows, dealt, 16 * columns**2)
     return problem, alphas, np.sum(errors, axis=0) / problem.spread.weight
-
-
-def _select(rows: Rows, fold: Fold) -> Rows:
-    return Rows(Selection(rows.X, fold[0]), rows.y[fold[0]], fold[1])
 
 
 def _each(function: Callable[[int], Result], count: int, cells: int) -> list[Result]:

@@ -118,7 +118,8 @@ def _from_sample(
     rows: Source, classes: int, penalty: Penalty | None, tolerance: float, size: int
 ) -> Fit | None:
     """Finish a sample's fit. If no direction separates the sample, none separates all rows."""
-    sample, share = rows.sample(size), size / rows.shape[0]
+    sample = rows.sample(size)
+    share = sample.shape[0] / rows.shape[0]
     if not (weights := class_weights(sample, classes)).all():
         return None
     rough = _on_all_columns(

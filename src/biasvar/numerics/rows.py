@@ -63,6 +63,9 @@ class Source(Protocol):
     @property
     def shape(self) -> tuple[int, int]: ...
 
+    @property
+    def weighted(self) -> bool: ...
+
     def sum(
         self,
         function: Callable[[Block], Total],
@@ -91,6 +94,10 @@ class Rows:
     def shape(self) -> tuple[int, int]:
         return self.X.shape[0], self.X.shape[1]
 
+    @property
+    def weighted(self) -> bool:
+        return self.weights is not None
+
     def block(self, rows: slice | IntArray = slice(None)) -> Block:
         weights = None if self.weights is None else self.weights[rows]
         low = None if self.low is None else self.low[rows]
@@ -114,15 +121,17 @@ class Rows:
 
     def sample(self, count: int) -> "Rows":
         rows = self.shape[0]
-        if count >= rows:
-            return self
-        # One row from each stretch, at an offset that no period in the data can follow.
-        stretch = np.arange(count)
-        picks = (stretch + (stretch**2 * 0.6180339887498949) % 1) * (rows / count)
-        return Rows(*self.block(np.minimum(picks.astype(np.intp), rows - 1)))
+        return self if count >= rows else Rows(*self.block(spaced(rows, count)))
 
     def mapped(self, function: Callable[[FloatArray], FloatArray]) -> "Rows":
         return Rows(map_rows(function, self.X), self.y, self.weights)
+
+
+def spaced(rows: int, count: int) -> IntArray:
+    """Pick one row from each stretch, at an offset that no period in the data can follow."""
+    stretch = np.arange(min(count, rows))
+    picks = (stretch + (stretch**2 * 0.6180339887498949) % 1) * (rows / count)
+    return np.minimum(picks.astype(np.intp), rows - 1) if count < rows else stretch
 
 
 def map_rows(function: Callable[[FloatArray], FloatArray], X: Matrix) -> FloatArray:

@@ -4,13 +4,13 @@ import numpy as np
 
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.least_squares import Solution
-from biasvar.numerics.rows import Block, Rows
+from biasvar.numerics.rows import Block, Rows, Source
 
 DECIDES_ITS_FIT = 1 - 1e-10  # a leverage from which a row's residual says nothing of its noise
 _BLOCK_ROWS = 4096
 
 
-def hc3(solution: Solution, rows: Rows) -> tuple[FloatArray, FloatArray]:
+def hc3(solution: Solution, rows: Source) -> tuple[FloatArray, FloatArray]:
     """Return the covariance of the solution's coordinates, and the part that no residual shows.
 
     The second is the projection on the directions that a single row decides.

@@ -64,17 +64,19 @@ class _Sweeper(SchedulerPlugin):
         )
 
 
+def require_workers(backend: Any) -> None:
+    try:
+        backend.effective_n_jobs(-1)  # waits for a first worker
+    except TimeoutError:
+        address = backend.client.scheduler.address
+        raise InputError(f"The cluster has no workers. Start one: dask worker {address}") from None
+
+
 class Cluster:
     """One study's use of the cluster behind joblib's Dask backend."""
 
     def __init__(self, backend: Any) -> None:
-        try:
-            backend.effective_n_jobs(-1)  # waits for a first worker
-        except TimeoutError:
-            raise InputError(
-                "The Dask cluster has no workers. Start some: "
-                f"dask worker {backend.client.scheduler.address}"
-            ) from None
+        require_workers(backend)
         self._client, self._options = backend.client, backend.submit_kwargs
         self._tables: dict[int, tuple[Sample, str]] = {}  # holding each keeps its id its own
         self._client.register_plugin(_Sweeper())

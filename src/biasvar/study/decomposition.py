@@ -1,10 +1,12 @@
 """Split a model's error on one table into noise, bias² and variance."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Unpack
 
 import numpy as np
 
+from biasvar.models.inputs import is_partitioned
 from biasvar.study.estimate import Estimate
 from biasvar.study.levels import plan_refits, try_model
 from biasvar.study.losses import LEAST_PROBABILITY, loss_for
@@ -81,7 +83,19 @@ def decompose(
         progress: Whether to show a bar. By default, for long work in a terminal or notebook.
     """
     check_noise(noise)
-    return analyse([model], prepare(X, y, loss_for([model], loss), **options), noise)[0].result
+    chosen = loss_for([model], loss)
+    X, y, restate = in_memory(X, y, options)
+    return restate(model, analyse([model], prepare(X, y, chosen, **options), noise)[0]).result
+
+
+def in_memory(X: Any, y: Any, options: Options) -> tuple[Any, Any, Callable[..., Analysis]]:
+    """Return the rows to study, and what turns their analysis into that of the whole table."""
+    if not (is_partitioned(X) or hasattr(type(X), "restate")):
+        return X, y, lambda model, analysis, same_rows=False: analysis
+    from biasvar.study.drawn import draw
+
+    drawn = draw(X, y, options)
+    return drawn.X, drawn.y, drawn.restate
 
 
 def analyse(models: list[Any], setting: Setting, noise: Estimate | float | None) -> list[Analysis]:
@@ -95,7 +109,7 @@ def analyse(models: list[Any], setting: Setting, noise: Estimate | float | None)
     ]
     floor = floor_for(setting, noise)
     return [
-        _analysis(model, setting, plan, floor, trials)
+        analysis_of(model, setting, plan, floor, trials)
         for model, trials in zip(models, tried, strict=True)
     ]
 
@@ -109,7 +123,7 @@ def model_name(model: Any) -> str:
     return text if len(text) <= _LONGEST_NAME else f"{type(model).__name__}(...)"
 
 
-def _analysis(model: Any, setting: Setting, plan: Plan, floor: Floor, trials: Trials) -> Analysis:
+def analysis_of(model: Any, setting: Setting, plan: Plan, floor: Floor, trials: Trials) -> Analysis:
     sample, terms = setting.sample, split_error(trials, floor, setting)
     notes = [*trials.notes, *terms.notes]
     if setting.loss.name == "log" and trials.by_row().loss.max() >= -np.log(LEAST_PROBABILITY) / 3:

@@ -8,7 +8,7 @@ import numpy as np
 
 from biasvar.errors import InputError
 from biasvar.study.curves import LearningCurve, learning_curve_of
-from biasvar.study.decomposition import Decomposition, analyse
+from biasvar.study.decomposition import Decomposition, analyse, in_memory
 from biasvar.study.deployed import check_deployed
 from biasvar.study.estimate import Estimate
 from biasvar.study.findings import Finding, constant_risk, find
@@ -69,7 +69,9 @@ def diagnose(
     check_noise(noise)
     if not isinstance(remedy_seconds, Real) or not remedy_seconds >= 0:
         raise InputError(f"remedy_seconds must be a number from 0, not {remedy_seconds!r}.")
-    setting = prepare(X, y, loss_for([model], loss), **options)
+    chosen = loss_for([model], loss)
+    X, y, restate = in_memory(X, y, options)
+    setting = prepare(X, y, chosen, **options)
     new_rows = None if deployed is None else check_deployed(deployed, setting.sample, options)
     analysis = analyse([model], setting, noise)[0]
     shift = None
@@ -78,11 +80,12 @@ def diagnose(
     elif setting.sample.timeline is not None:
         analysis, shift = later_shift(model, analysis, noise)
     constant = constant_risk(analysis.setting)
-    verdict = reach_verdict(analysis.terms, shift.amount if shift else None, constant.value)
-    in_place = reach_verdict(analysis.terms, None, constant.value)
+    whole = restate(model, analysis, same_rows=shift is not None)
+    verdict = reach_verdict(whole.terms, shift.amount if shift else None, constant.value)
+    in_place = reach_verdict(whole.terms, None, constant.value)
     remedies, notes = try_remedies(model, analysis, 0 if in_place == "noise" else remedy_seconds)
     return Diagnosis(
-        **{**vars(analysis.result), "notes": (*analysis.result.notes, *notes)},
+        **{**vars(whole.result), "notes": (*whole.result.notes, *notes)},
         verdict=verdict,
         constant_risk=constant.estimate().within(0),
         shift=shift.amount.estimate() if shift else None,
@@ -91,5 +94,5 @@ def diagnose(
         remedies=tuple(remedies),
         findings=find(analysis, constant),
         profiles=profile_inputs(analysis),
-        curve=learning_curve_of(analysis),
+        curve=learning_curve_of(whole),
     )

@@ -17,7 +17,7 @@ from biasvar.models.least_squares import LeastSquares
 from biasvar.models.polynomial import Polynomial
 from biasvar.models.ridge import Ridge
 from biasvar.models.table import Table
-from biasvar.numerics.arrays import BoolArray, FloatArray
+from biasvar.numerics.arrays import BoolArray, FloatArray, IntArray
 from biasvar.numerics.rows import Matrix
 from biasvar.study.measured import mean_from_sums
 from biasvar.study.sample import LARGE, Sample
@@ -64,11 +64,8 @@ def linear_trials(model: Any, sample: Sample, plan: Plan) -> Trials | None:
     def level(fits: _Fits) -> Level:
         vectors = fits.of_bundles()
         variance = _squares(vectors - vectors.mean(axis=0), grams).sum(axis=0) / (fits.count - 1)
-        by_split = (fits.tested @ variance) / (fits.tested @ sizes)
-        risk = mean_from_sums(_squares(vectors, grams).mean(axis=0), sizes)
-        return Level(
-            fits.rows, risk, mean_from_sums(variance, sizes), spread_between(by_split, fits.count)
-        )
+        risk = _squares(vectors, grams).mean(axis=0)
+        return level_from_sums(fits.rows, risk, variance, fits.tested, sizes)
 
     return Trials(
         folds.rows,
@@ -78,6 +75,22 @@ def linear_trials(model: Any, sample: Sample, plan: Plan) -> Trials | None:
         cache(lambda: _by_row(_Design(model, sample), sample, folds, smaller[0])),
         [],
     )
+
+
+def level_from_sums(
+    rows: float, risk: FloatArray, variance: FloatArray, tested: BoolArray, sizes: IntArray
+) -> Level:
+    """Measure a level from each bundle's sums, and the bundles that each split tests."""
+    spread = spread_between((tested @ variance) / (tested @ sizes), int(tested[:, 0].sum()))
+    return Level(rows, mean_from_sums(risk, sizes), mean_from_sums(variance, sizes), spread)
+
+
+def bundles_in(sets: list[IntArray], sample: Sample) -> BoolArray:
+    """Mark the bundles that each set of ascending rows holds: sets × bundles."""
+    witnesses = sample.by_bundle[np.cumsum(sample.bundle_sizes) - 1]
+    found = [rows[np.minimum(np.searchsorted(rows, witnesses), len(rows) - 1)] for rows in sets]
+    held: BoolArray = np.array(found) == witnesses
+    return held
 
 
 def _qualifies(model: Any) -> bool:
@@ -114,17 +127,9 @@ class _Design:
 
 
 def _fit(panel: Panel, grams: FloatArray, sample: Sample, model: Any) -> _Fits:
-    witnesses = sample.by_bundle[np.cumsum(sample.bundle_sizes) - 1]
-
-    def holds(rows: Any) -> BoolArray:
-        held: BoolArray = (
-            rows[np.minimum(np.searchsorted(rows, witnesses), len(rows) - 1)] == witnesses
-        )
-        return held
-
-    trained = np.array([holds(split.train) for split in panel])
+    trained = bundles_in([split.train for split in panel], sample)
     sums = np.tensordot(trained.astype(np.float64), grams, 1)
-    tested = np.array([holds(split.test) for split in panel])
+    tested = bundles_in([split.test for split in panel], sample)
     return _Fits(_solve(sums, model), tested, float(sums[:, 0, 0].mean()))
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from biasvar.cli.shared.cluster import connect
 from biasvar.cli.shared.console import say, stdout_to_stderr
 
 if TYPE_CHECKING:
@@ -50,6 +51,9 @@ Groups = Annotated[str | None, option("COL", "Keep rows that share this on one s
 Gap = Annotated[
     int | None,
     option("N", "With --time, timestamps to skip around a test. Default: from the data.", min=0),
+]
+Scheduler = Annotated[
+    str | None, option("ADDRESS", "Run on the Dask cluster of this scheduler.", callback=connect)
 ]
 Noise = Annotated[float | None, option("LOSS", "The noise, if known, in the loss's units.", min=0)]
 
@@ -92,6 +96,7 @@ class Running:
     seed: Annotated[
         int, option("N", "The same seed gives the same numbers. Default: 0.", min=0)
     ] = 0
+    scheduler: Scheduler = None
 
     @property
     def keywords(self) -> dict[str, Any]:

@@ -1,0 +1,66 @@
+"""The command line's two ways to Dask: `--scheduler`, and a folder. Importing this must stay cheap."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from biasvar.cli.shared.console import say
+from biasvar.errors import InputError
+
+if TYPE_CHECKING:
+    from biasvar.cli.shared.folder import Folder
+    from biasvar.cli.shared.options import Reading
+
+_PATIENCE_SECONDS = 5
+
+
+def _require_dask(what: str) -> None:
+    if not all(map(find_spec, ("dask", "distributed", "pandas", "pyarrow"))):
+        raise InputError(f'{what} needs Dask. Install it: pip install "biasvar[dask]"')
+
+
+def open_folder(path: Path, reading: "Reading") -> "Folder | None":
+    """Return None for anything but a folder."""
+    if not os.path.isdir(path.expanduser()):  # noqa: PTH112 (Path.is_dir can raise)
+        return None
+    _require_dask(f"{path} is a folder, and reading one as Parquet files")
+    from biasvar.cli.shared.folder import Folder
+
+    return Folder.open(path, reading)
+
+
+def connect(context: typer.Context, address: str | None) -> str | None:
+    """Stay connected until the command ends."""
+    try:
+        if address is not None:
+            context.with_resource(_on_cluster(address))
+    except InputError as error:  # options are read before a command's own handling begins
+        say(str(error), "Error")
+        raise typer.Exit(2) from None
+    return address
+
+
+@contextmanager
+def _on_cluster(address: str) -> Iterator[None]:
+    """Send refits, and the partitions of a folder, to the Dask scheduler at this address."""
+    _require_dask("--scheduler")
+    from distributed import Client
+    from joblib import parallel_config
+
+    from biasvar.study.cluster import require_workers
+
+    advice = "Start one with `dask scheduler`, and give the address that it prints."
+    if not address.strip():  # Dask would start a cluster of its own
+        raise InputError(f"--scheduler is empty. {advice}")
+    try:
+        client = Client(address, timeout=_PATIENCE_SECONDS)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}. {advice}") from error
+    with client, parallel_config(backend="dask") as config:
+        require_workers(config["backend"])
+        yield

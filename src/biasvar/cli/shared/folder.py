@@ -1,0 +1,132 @@
+"""A folder of Parquet files as a Dask table. Only a preview or a sample of it is ever fetched."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import dask.dataframe as dd
+import polars as pl
+from pyarrow import ArrowException  # type: ignore[import-untyped]
+
+from biasvar.cli.shared.dataset import Dataset, load_dataset
+from biasvar.cli.shared.options import Reading
+from biasvar.cli.shared.specs import build_model
+from biasvar.errors import InputError
+from biasvar.models.formula import Formula
+from biasvar.models.logistic import SeparationWarning
+from biasvar.models.partitions import Part, Partitions
+from biasvar.models.survey import Watch
+from biasvar.present.fits import Fit
+from biasvar.study.bundled_trials import is_linear
+from biasvar.study.drawn import Drawn, draw
+from biasvar.tables.table import Table, quoted
+
+_PREVIEW = Watch(numbers=True, rows=10_000)
+
+
+class _FitOfFolder(Fit):
+    influence = None  # it has a point for each row, and the rows stay on the workers
+
+
+@dataclass(frozen=True)
+class Folder:
+    """`table` is a preview that shows every label, and each column's extremes and any gap."""
+
+    path: Path
+    frame: Any
+    table: Table
+    missing: Counter[str]
+
+    @staticmethod
+    def open(path: Path, reading: Reading) -> "Folder":
+        with _readable(path):
+            frame = dd.read_parquet(path.expanduser())  # type: ignore[attr-defined]
+            if not len(frame.columns):
+                raise InputError(f"{path} is a folder with no Parquet data. Give a file.")
+            if reading != Reading():
+                raise InputError(
+                    "A folder's columns keep their Parquet types. Give no option for reading."
+                )
+            # A scan needs no target, so any column stands in for one.
+            partitions = Partitions(frame, frame[frame.columns[0]])
+            shown, counts, missing = partitions.sum(_look, _join)
+        preview = _as_polars(shown.X)
+        rows = pl.Series(shown.places(partitions.sizes(counts)) + 1)
+        text = set(preview.select(pl.selectors.string()).columns)
+        return Folder(path, frame, Table(preview, rows, text=text), missing)
+
+    def load(
+        self, target: str, features: Any, complete: bool = False, **roles: str | None
+    ) -> tuple[Dataset, Any, Any]:
+        """Choose as `load_dataset` does. Return that choice of the preview, and Dask's X and y."""
+        data = load_dataset(self.table, target, features, complete=False, **roles)
+        target, notes = data.y.name, [note for note in data.notes if note.startswith("Left out")]
+        needed = [target, *(data.X.columns if complete else data.roles.values())]
+        frame, preview = self.frame[[*data.X.columns, target]], self.table.cells
+        if gaps := [name for name in needed if self.missing[name]]:
+            frame = frame.dropna(subset=gaps)
+            listed = ", ".join(f"{quoted(name)} ({self.missing[name]:,})" for name in gaps)
+            notes.append(f"Dropped the rows with missing cells in {listed}.")
+        y = preview[target].drop_nulls()
+        data = replace(data, X=preview.select(data.X.columns), y=y, notes=notes)
+        return data, frame[data.X.columns], frame[target]
+
+    def fit(
+        self, spec: str | None, formula: str | None, target: str, features: Any, cov: str | None
+    ) -> tuple[Dataset, Fit]:
+        data, X, y = self.load(target, features, complete=True)
+        model = build_model(spec, [], data.y)
+        if not is_linear(model):
+            raise InputError(
+                f"{spec} needs its rows in memory. For a folder, use linear, poly, spline, ridge, "
+                "lasso or logistic."
+            )
+        if formula is not None:
+            if model.basis is not None:
+                raise InputError("Both --model and --formula choose the terms. Give only one.")
+            model.set_params(basis=Formula(formula))
+        with _readable(self.path), warnings.catch_warnings():
+            warnings.simplefilter("ignore", SeparationWarning)  # the summary says it
+            model.fit(X, y)
+        # Describing a fit takes only the target's name and length, and nulls take no memory.
+        counted = pl.repeat(None, model._training.source().shape[0], eager=True)
+        return replace(data, y=counted.alias(data.y.name)), _FitOfFolder(model, data.y.name, cov)
+
+    def draw(
+        self, target: str, features: str | None, seed: int, **roles: str | None
+    ) -> tuple[Dataset, Drawn]:
+        """The sample is a polars frame, as the steps that prepare a table for a model expect."""
+        data, X, y = self.load(target, features, False, **roles)
+        with _readable(self.path):
+            drawn = draw(X, y, {"random_state": seed})
+        return data, replace(drawn, X=_as_polars(drawn.X))
+
+
+@contextmanager
+def _readable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (ArrowException, OSError, ValueError, KeyError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"Cannot read {path} as Parquet files with the same columns, at the same path on "
+            f"every worker: {cause}"
+        ) from error
+
+
+def _as_polars(frame: Any) -> pl.DataFrame:
+    return pl.from_pandas(frame).with_columns(pl.col(pl.Categorical).cast(pl.String))
+
+
+def _look(part: Part) -> tuple[Part, dict[int, int], Counter[str]]:
+    return _PREVIEW.thin(part), {part.partition: len(part)}, Counter(part.X.isna().sum().to_dict())
+
+
+def _join(a: Any, b: Any) -> Any:
+    return _PREVIEW.thin(a[0] + b[0]), a[1] | b[1], a[2] + b[2]
