@@ -49,7 +49,8 @@ class Survey:
 
     @staticmethod
     def of(partitions: Partitions, watch: Watch) -> "Survey":
-        return partitions.sum(partial(_survey, watch), partial(_merge, watch))
+        found: Survey = partitions.sum(partial(_survey, watch), partial(_merge, watch))
+        return found
 
 
 def _has_many(column: Any) -> bool:

@@ -25,6 +25,7 @@ _FEW_COLUMNS = 128
 _MANY_ROWS = 10_000
 _CHEAP_HESSIAN = 30  # parameters
 _WORST_UNWHITENED = 1e9
+_WORST_UNCENTRED_L1 = 1e4  # its steps solve for θ itself, so their rounding does not die away
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,8 @@ def _from_sample(
     if rough.status != "converged" or not rough.kept.all() or rough.condition > _WORST_UNWHITENED:
         return None
     start, centre = rough.coef.copy(), rough.centre
-    if rough.condition * rough.off_centre**2 > _WORST_UNWHITENED:
+    worst = _WORST_UNCENTRED_L1 if penalty and penalty.absolute else _WORST_UNWHITENED
+    if rough.condition * rough.off_centre**2 > worst:
         rows, sample = rows.mapped(lambda X: X - centre), sample.mapped(lambda X: X - centre)
     else:
         start[:, 0] -= start[:, 1:] @ centre

@@ -21,7 +21,7 @@ from biasvar.errors import InputError
 from biasvar.study.sample import Sample
 
 
-class _Parcel(WorkerPlugin):
+class _Parcel(WorkerPlugin):  # type: ignore[misc]
     """A pickle that a worker opens on first use. It may refer to other parcels by name."""
 
     def __init__(self, packed: bytes) -> None:
@@ -52,7 +52,7 @@ def _opened(name: str) -> Any:
     return get_worker().plugins[name].open()
 
 
-class _Sweeper(SchedulerPlugin):
+class _Sweeper(SchedulerPlugin):  # type: ignore[misc]
     """Takes back the parcels of a client that leaves without doing so."""
 
     name, idempotent = "biasvar-sweeper", True

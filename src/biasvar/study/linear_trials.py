@@ -130,7 +130,11 @@ def _fit(panel: Panel, grams: FloatArray, sample: Sample, model: Any) -> _Fits:
     trained = bundles_in([split.train for split in panel], sample)
     sums = np.tensordot(trained.astype(np.float64), grams, 1)
     tested = bundles_in([split.test for split in panel], sample)
-    return _Fits(_solve(sums, model), tested, float(sums[:, 0, 0].mean()))
+    return _Fits(
+        _solve(sums, model),
+        tested,
+        1 / float(np.average(1 / sums[:, 0, 0], weights=tested @ sample.bundle_sizes)),
+    )
 
 
 def _solve(sums: FloatArray, model: Any) -> FloatArray:

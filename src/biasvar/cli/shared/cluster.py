@@ -1,4 +1,4 @@
-"""The command line's two ways to Dask: `--scheduler`, and a folder. Importing this must stay cheap."""
+"""The two ways to Dask: `--scheduler`, and a folder. Importing this must stay cheap."""
 
 import os
 from collections.abc import Iterator
@@ -49,6 +49,7 @@ def connect(context: typer.Context, address: str | None) -> str | None:
 def _on_cluster(address: str) -> Iterator[None]:
     """Send refits, and the partitions of a folder, to the Dask scheduler at this address."""
     _require_dask("--scheduler")
+    import dask
     from distributed import Client
     from joblib import parallel_config
 
@@ -58,9 +59,13 @@ def _on_cluster(address: str) -> Iterator[None]:
     if not address.strip():  # Dask would start a cluster of its own
         raise InputError(f"--scheduler is empty. {advice}")
     try:
-        client = Client(address, timeout=_PATIENCE_SECONDS)  # type: ignore[no-untyped-call]
+        client = Client(address, timeout=_PATIENCE_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"No Dask scheduler answers at {address}. {advice}") from error
-    with client, parallel_config(backend="dask") as config:
+    with (
+        client,
+        dask.config.set(scheduler=client),
+        parallel_config("dask", client=client) as config,
+    ):
         require_workers(config["backend"])
         yield

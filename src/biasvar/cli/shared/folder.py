@@ -44,7 +44,7 @@ class Folder:
     @staticmethod
     def open(path: Path, reading: Reading) -> "Folder":
         with _readable(path):
-            frame = dd.read_parquet(path.expanduser())  # type: ignore[attr-defined]
+            frame = dd.read_parquet(path.expanduser())
             if not len(frame.columns):
                 raise InputError(f"{path} is a folder with no Parquet data. Give a file.")
             if reading != Reading():
