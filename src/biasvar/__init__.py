@@ -8,6 +8,29 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from biasvar.errors import InputError as InputError
+    from biasvar.models.formula import Formula as Formula
+    from biasvar.models.lasso import Lasso as Lasso
+    from biasvar.models.least_squares import LeastSquares as LeastSquares
+    from biasvar.models.linear_svm import LinearSVM as LinearSVM
+    from biasvar.models.local_regression import LocalRegression as LocalRegression
+    from biasvar.models.logistic import Logistic as Logistic
+    from biasvar.models.polynomial import Polynomial as Polynomial
+    from biasvar.models.ridge import Ridge as Ridge
+    from biasvar.models.spline import Spline as Spline
+    from biasvar.present.figures.plot import plot as plot
+    from biasvar.present.pages.report import report as report
+    from biasvar.present.pages.report import to_html as to_html
+    from biasvar.present.text import describe as describe
+    from biasvar.study.comparison import compare as compare
+    from biasvar.study.comparison import complexity_curve as complexity_curve
+    from biasvar.study.curves import learning_curve as learning_curve
+    from biasvar.study.decomposition import decompose as decompose
+    from biasvar.study.diagnosis import diagnose as diagnose
+    from biasvar.study.estimate import Estimate as Estimate
+    from biasvar.study.noise import noise_floor as noise_floor
+    from biasvar.study.simulation import simulate as simulate
+    from biasvar.study.truth import Truth as Truth
+    from biasvar.tables.read import read_table as read_table
 
 _HOMES = {
     "InputError": "errors",
@@ -20,16 +43,16 @@ _HOMES = {
     "Polynomial": "models.polynomial",
     "Ridge": "models.ridge",
     "Spline": "models.spline",
-    "describe": "present.text",
     "plot": "present.figures.plot",
     "report": "present.pages.report",
     "to_html": "present.pages.report",
-    "decompose": "study.decomposition",
-    "diagnose": "study.diagnosis",
-    "Estimate": "study.estimate",
+    "describe": "present.text",
     "compare": "study.comparison",
     "complexity_curve": "study.comparison",
     "learning_curve": "study.curves",
+    "decompose": "study.decomposition",
+    "diagnose": "study.diagnosis",
+    "Estimate": "study.estimate",
     "noise_floor": "study.noise",
     "simulate": "study.simulation",
     "Truth": "study.truth",

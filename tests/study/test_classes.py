@@ -82,3 +82,9 @@ def test_a_floor_for_another_loss_is_not_trusted(table):
     d = bv.decompose(GaussianNB(), X, y, noise=bv.noise_floor(X, y))
     assert d.noise == bv.decompose(GaussianNB(), X, y).noise
     assert "estimated anew" in d.notes[0]
+
+
+def test_no_errors_seen_is_no_proof_of_none():
+    x = np.append(np.linspace(-2, -1, 30), np.linspace(1, 2, 30))
+    d = bv.decompose(DecisionTreeClassifier(), x, x > 0, noise=0)
+    assert (d.risk.value, d.risk.high) == (0, 3 / 60)

@@ -163,3 +163,46 @@ def test_results_are_plain_data(table, floor):
     assert (content["format"], content["rows"], content["verdict"]) == (1, 600, "bias")
     assert content["bias2"] == dx.bias2.to_dict()
     assert pickle.loads(pickle.dumps(dx)).forecast(5000) == dx.forecast(5000)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(50, 45), (200, 130), (200, 175)])
+def test_overfitting_past_the_interpolation_peak_is_variance(rows, columns):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((rows, columns))
+    y = X[:, 0] + rng.standard_normal(rows)
+    dx = bv.diagnose(LinearRegression(), X, y, noise=1, remedy_seconds=0)
+    assert dx.verdict in ("variance", "unclear")
+    assert dx.variance.value > 3 * dx.bias2.value
+    assert covers(dx.risk, (rows - 1) / (rows - columns - 2))
+    assert dx.forecast(10 * rows).value < 0.6 * dx.risk.value
+
+
+def test_copies_are_found_among_rounded_inputs_and_counts():
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(50, size=(200, 6)), rng.poisson(2, 200)
+    d = bv.decompose(DecisionTreeRegressor(), np.vstack([X, X]), np.append(y, y), noise=2)
+    assert covers(d.risk, 4)
+    assert not d.notes
+
+
+def test_a_lookup_table_that_repeats_by_chance_is_learnt():
+    rng = np.random.default_rng(0)
+    X, values = rng.integers(8, size=(1500, 2)), rng.normal(size=(8, 8))
+    assert bv.decompose(DecisionTreeRegressor(), X, values[tuple(X.T)], noise=0).risk.value < 0.01
+
+
+def test_a_panels_interval_allows_for_its_groups():
+    rng = np.random.default_rng(0)
+    group, time = np.divmod(np.arange(1200), 40)
+    x = rng.normal(size=1200)
+    y = x + rng.normal(size=30)[group] + 0.5 * rng.normal(size=1200)
+    both = bv.decompose(bv.LeastSquares(), x, y, groups=group, time=time, noise=0).risk
+    grouped = bv.decompose(bv.LeastSquares(), x, y, groups=group, noise=0).risk
+    assert both.high - both.low > 0.9 * (grouped.high - grouped.low)
+
+
+def test_one_dominant_group_is_not_judged_as_if_trained_on_all():
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame(rng.normal(size=(1000, 20)))
+    y, X[20] = X[0] + rng.normal(size=1000), np.maximum(np.arange(1000) // 10 - 89, 0)
+    assert covers(bv.decompose(bv.LeastSquares(), X, y, groups=20, noise=1).risk, 1.02)

@@ -79,11 +79,17 @@ def test_a_remedys_code_makes_its_model(table, model, flexible):
     names = {**vars(ensemble), **vars(preprocessing), "LinearRegression": LinearRegression}
     names |= {"bv": bv, "clone": clone, "make_pipeline": make_pipeline, "model": model}
     names["KNeighborsRegressor"] = KNeighborsRegressor
-    changes = changes_for(model, flexible, False, 1)
+    changes = changes_for(model, flexible, False, table[0])
     assert changes
     for change in changes:
         assert repr(eval(change.code, names)) == repr(change.model) != repr(model)
         clone(change.model).fit(table[0][:80], table[1][:80])
+
+
+def test_remedies_work_on_text_columns(demo_data):
+    X = pd.read_csv(demo_data / "penguins.csv").dropna()
+    dx = bv.diagnose(bv.LeastSquares(), X[["island", "sex"]], X["body_mass_g"], noise=0)
+    assert "gradient-boosted trees" in [remedy.description for remedy in dx.remedies]
 
 
 def test_findings_name_a_leak_copies_and_order():

@@ -89,3 +89,18 @@ def test_groups_raise_the_risk_of_a_forest_that_knows_the_subject(outside_data):
     y, forest = X.pop("Reaction"), RandomForestRegressor(8)
     grouped = bv.decompose(forest, X, y, groups=X["Subject"], noise=0)
     assert grouped.risk.value > 1.5 * bv.decompose(forest, X, y, noise=0).risk.value
+
+
+def test_rows_unlike_any_old_one_leave_the_cause_open():
+    rng = np.random.default_rng(0)
+    old, new = rng.uniform(0, 1, 200), rng.uniform(2, 3, 200)
+    y, y_new = (x**2 + 0.5 * rng.normal(size=200) for x in (old, new))
+    causes = bv.diagnose(bv.LeastSquares(), old, y, deployed=(new, y_new), **QUICK).shift_causes
+    assert not causes.comparable
+    assert causes.inputs.value > 10
+    assert causes.inputs.low == causes.relation.value == 0
+    blind = bv.diagnose(bv.LeastSquares(), old, y, deployed=new, **QUICK)
+    assert blind.verdict != "noise"
+    assert blind.deployed_error.high == np.inf
+    assert "could be far higher" in " ".join(str(blind).split())
+    assert "<svg" in bv.to_html(blind) or "<img" in bv.to_html(blind)

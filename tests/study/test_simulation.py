@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from scipy.special import expit
 from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LinearRegression, PoissonRegressor
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
 
 import biasvar as bv
 
@@ -131,3 +133,19 @@ def test_curves_and_comparisons_take_a_truth(parabola):
 def test_errors_name_the_cause(parabola, call, message):
     with pytest.raises(bv.InputError, match=message):
         call(parabola)
+
+
+def test_a_narrow_error_in_one_column_is_not_missed():
+    truth = bv.Truth(
+        probabilities=lambda X: X[:, 0] > 0, inputs=lambda rng, n: rng.normal(size=(n, 1))
+    )
+    s = bv.simulate(DecisionTreeClassifier(), truth, n=500, rounds=100)
+    assert s.risk.low < 1 / (2 * 500) < s.risk.high  # the cut misses by half a spacing
+
+
+def test_coefficients_under_another_link_are_not_judged():
+    truth = bv.Truth(lambda X: np.exp(3 + X[:, 0] / 2), DESIGN, 0.1)
+    assert bv.simulate(PoissonRegressor(alpha=0), truth, rounds=20).coefficients is None
+    assert bv.simulate(LinearRegression(), FIXED, rounds=20).coefficients.truth[0] == pytest.approx(
+        3
+    )

@@ -7,13 +7,10 @@ from typing import Any, TypeVar
 
 from biasvar.models.polynomial import Polynomial
 from biasvar.study.decomposition import Decomposition
-from biasvar.study.diagnosis import Diagnosis
 from biasvar.study.estimate import Estimate
-from biasvar.study.simulation import Simulation
 
 Split = TypeVar("Split", bound=Decomposition)
 
-_ROUNDING = 1e-16  # of a constant's squared error
 _DUST = 1e-12  # of the risk
 
 
@@ -85,17 +82,10 @@ def model_label(described: str) -> str:
     return described.replace("Polynomial()", degree).replace("()", "")
 
 
-def is_exact(result: Decomposition) -> bool:
-    scale = result.constant_risk.value if isinstance(result, Diagnosis) else 0.0
-    if isinstance(result, Simulation):
-        scale = float(result.points.truth.var() + _DUST * result.points.truth.mean() ** 2)
-    return result.risk.value <= _ROUNDING * scale
-
-
 def without_dust(result: Split) -> Split:
     """Set to zero what differs from it only by the rounding of the arithmetic."""
-    least = math.inf if is_exact(result) else _DUST * result.risk.value
-    if result.heavy_tailed and not is_exact(result):  # the risk is then no yardstick
+    least = math.inf if result.exact else _DUST * result.risk.value
+    if result.heavy_tailed and not result.exact:  # the risk is then no yardstick
         return result
     terms: dict[str, Any] = {}
     for name in ("risk", "noise", "bias2", "variance", "train_error"):

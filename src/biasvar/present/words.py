@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from biasvar.present.formats import (
     change,
-    is_exact,
     listed,
     model_label,
     number,
@@ -75,7 +74,7 @@ def headline(dx: Diagnosis) -> str:
             return f"Too sensitive to its training rows: variance is {variance} of the error."
         case "shift":
             return f"The data changed: shift is {shift} of the error in use."
-        case "noise" if is_exact(dx):
+        case "noise" if dx.exact:
             return "The model is exact on this data, up to rounding."
         case "noise":
             return f"Close to the best that these columns allow: noise is {noise} of the error."
@@ -89,7 +88,7 @@ def split_headline(result: Decomposition) -> str:
     """For a split with no verdict."""
     if is_wild(result):
         return NO_STABLE_MEAN
-    if is_exact(result):
+    if result.exact:
         return "The model is exact, up to rounding."
     shares = [
         f"{percent(share(result, getattr(result, term)))} {name}"
@@ -101,7 +100,7 @@ def split_headline(result: Decomposition) -> str:
 def in_plain_units(result: Decomposition, model: str = "The model") -> list[str]:
     """Say the error in the target's own units, or as a share of rows, where the loss has such."""
     # Under heavy tails the root mean square is far from a typical miss.
-    if result.heavy_tailed or is_exact(result) or result.loss not in ("squared", "zero_one"):
+    if result.heavy_tailed or result.exact or result.loss not in ("squared", "zero_one"):
         return []
     squared, noise = result.loss == "squared", without_dust(result).noise
 
@@ -148,7 +147,7 @@ def best_remedy(dx: Diagnosis) -> Remedy | None:
 
 
 def advice(dx: Diagnosis) -> list[str]:
-    if dx.verdict == "noise" and is_exact(dx):
+    if dx.verdict == "noise" and dx.exact:
         return []
     sentences = []
     if dx.verdict == "shift" and dx.shift_causes:
@@ -202,6 +201,15 @@ def shift_story(dx: Diagnosis) -> list[str]:
             f"Columns that moved: {listed([moved.column for moved in causes.moved])}."
             + (outside if causes.outside >= 0.01 else "")
         )
+    if not causes.comparable:
+        sentences.append(
+            "Too many of them are unlike any old row, "
+            + (
+                "so the error there could be far higher. Label some to find out."
+                if causes.relation is None
+                else "so a changed relation cannot be told from the move itself."
+            )
+        )
     if causes.changed:
         sentences.append(f"The relation changed along {listed(causes.changed)}.")
     return sentences
@@ -209,7 +217,7 @@ def shift_story(dx: Diagnosis) -> list[str]:
 
 def hotspots(dx: Diagnosis) -> list[str]:
     sentences = []
-    for term in () if is_exact(dx) else ("bias2", "variance"):
+    for term in () if dx.exact else ("bias2", "variance"):
         total = getattr(dx, term).value
         profile = next((p for p in dx.profiles if term in p.uneven), None)
         if profile and total > 2 * _WORTH_HAVING * dx.risk.value:
@@ -224,19 +232,19 @@ def hotspots(dx: Diagnosis) -> list[str]:
 
 def caveats(result: Decomposition) -> list[str]:
     sentences = []
-    if result.noise_is_bound and not is_exact(result):
+    if result.noise_is_bound and not result.exact:
         sentences.append(
             "Bias and noise cannot be fully told apart with these rows: the noise may be lower "
             "than shown, and the bias higher. The intervals allow for it."
         )
-    if result.heavy_tailed and not is_exact(result):
+    if result.heavy_tailed and not result.exact:
         rough = "A few rows make much of the error, so every figure here is rough."
         sentences.append(NO_STABLE_MEAN if is_wild(result) else rough)
     return [*sentences, *result.notes]
 
 
 def risk_quantiles(result: Simulation) -> list[str]:
-    if is_exact(result):
+    if result.exact:
         return []
     low, _, median, _, high = map(number, result.risk_quantiles.values())
     noise = f" The noise is {number(result.noise.value)}." if result.heavy_tailed else ""

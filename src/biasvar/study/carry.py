@@ -44,7 +44,8 @@ def carry(trials: Trials, rows: int, signed: bool) -> Carried:
     kept = (rows / trials.validation_rows) ** -decay
     gained = _systematic_fall(trials, rows) - _systematic_fall(trials, trials.validation_rows)
     fall = variance * (1 - kept) + min(gained, 0.5 * (validation.value - variance))
-    risk = (validation * max(1 - (fall + luck) / validation.value, 0.1)).doubted(0.5 * fall)
+    doubt = 0.5 * fall + 0.3 * variance * trials.peaked
+    risk = (validation * max(1 - (fall + luck) / validation.value, 0.1)).doubted(doubt)
     # Variance grows with the residuals of the training rows, so it shares the risk's pulls.
     carried = (risk * min(variance * kept / risk.value, 1)).doubted(error * kept)
     return Carried(risk, carried, error * kept)
@@ -58,7 +59,12 @@ def _at_validation(trials: Trials, signed: bool) -> tuple[float, float, float]:
     routes = np.array([_by_power_law(trials), _by_subtraction(trials), _by_training_error(trials)])
     values = np.clip(routes[:, 0], -risk if signed else 0, risk)
     precisions = (routes[:, 1] / risk + 1e-9) ** -2
-    variance = float(np.average(values, weights=precisions))
+    # Noise + bias² does not grow by much with the rows, so what a risk has beyond it is variance.
+    steady = half.systematic
+    least = risk - (max(steady.value, train) + 2 * steady.error + 0.25 * abs(half.variance.value))
+    if trials.peaked or values[0] < least:
+        precisions[0] = 0
+    variance = max(float(np.average(values, weights=precisions)), least)
     # Variance that the training error does not betray comes from choices between near equals,
     # which one table tips one way. And a vote of three only hints at what a vote of all would do.
     tipped = 0.25 * max(variance - abs(risk - train) / 2, 0) * min(train / risk, 1)

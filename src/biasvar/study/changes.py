@@ -12,10 +12,13 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 import biasvar
+from biasvar.models.columns import read_columns
 from biasvar.models.linear import LinearModel
+from biasvar.study.sample import column_names
 
 _MOST_SQUARED_COLUMNS = 30
 _TREES = 30
+_GLANCE = 1000
 # A parameter, and the factors on it that make a model more flexible, and steadier.
 _FACTORS: dict[str, tuple[tuple[float, ...], tuple[float, ...]]] = {
     "df": ((2,), (0.5,)),
@@ -41,14 +44,30 @@ class Change:
     model: Any
 
 
-def changes_for(model: Any, flexible: bool, classify: bool, columns: int) -> list[Change]:
+def changes_for(model: Any, flexible: bool, classify: bool, X: Any) -> list[Change]:
     """List the changes, the likeliest to help first."""
+    columns = len(column_names(X))
     settings = list(_settings(model, flexible, columns))
+    last = _last_step(model)[1]
+    # Our models read text and dates themselves, so what replaces one must be given numbers.
+    raw = _is_ours(last) and any(c.kind != "number" for c in read_columns(X[:_GLANCE]))
     swaps = [
-        _swapped(model, description, new)
-        for description, new in _learners(_last_step(model)[1], flexible, classify, columns)
+        _swapped(model, description, _encoded(new) if raw else new)
+        for description, new in _learners(last, flexible, classify, columns)
     ]
     return settings[:2] + swaps + settings[2:]
+
+
+def _is_ours(value: Any) -> bool:
+    return type(value).__module__.startswith("biasvar.")
+
+
+def _encoded(model: Any) -> Any:
+    return (
+        model
+        if _is_ours(getattr(model, "estimator", model))
+        else make_pipeline(biasvar.Polynomial(1), model)
+    )
 
 
 def _last_step(model: Any) -> tuple[str, Any]:
@@ -70,7 +89,7 @@ def _code(value: Any) -> str:
         for name, item in value.get_params(deep=False).items()
         if repr(item) != repr(defaults.get(name)) or name == "degree"
     )
-    home = "bv." if type(value).__module__.startswith("biasvar") else ""
+    home = "bv." if _is_ours(value) else ""
     return f"{home}{type(value).__name__}({', '.join(given)})"
 
 

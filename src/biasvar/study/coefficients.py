@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
@@ -12,6 +13,7 @@ from biasvar.models.linear import INTERCEPT, LinearModel
 from biasvar.models.logistic import Logistic
 from biasvar.numerics.arrays import FloatArray
 from biasvar.study.points import Points
+from biasvar.study.refit import seeded_clone
 from biasvar.study.sample import take_rows
 from biasvar.study.target import Target
 
@@ -58,8 +60,20 @@ def coefficients_of(model: Any, target: Target) -> FloatArray:
     return np.append(last.intercept_, last.coef_).astype(np.float64)
 
 
+def _is_plain_link(model: Any, X: Any, points: Points, rng: np.random.Generator) -> bool:
+    """Whether the coefficients give the prediction itself, or for classes its logit."""
+    fitted, target = seeded_clone(model, 0).fit(X, points.law.draw(rng)), points.law.target
+    coef = coefficients_of(fitted, target)
+    if len(coef) != 1 + X.shape[1]:
+        return False
+    score = coef[0] + np.asarray(X, dtype=np.float64) @ coef[1:]
+    if target.classes:
+        return bool(np.allclose(expit(score), fitted.predict_proba(X)[:, 1], atol=1e-6))
+    return bool(np.allclose(score, fitted.predict(X), atol=1e-6 * np.ptp(score)))
+
+
 def aimed_at(model: Any, points: Points, rng: np.random.Generator) -> tuple[list[str], FloatArray]:
-    """Return the terms' names, and their best coefficients."""
+    """Return the terms' names, and their best coefficients, if there are any."""
     law, X, last = points.law, points.X, _last(model)
     names = None
     if isinstance(model, Pipeline) and len(model) > 1:
@@ -68,6 +82,8 @@ def aimed_at(model: Any, points: Points, rng: np.random.Generator) -> tuple[list
         X = X.toarray() if hasattr(X, "toarray") else X
         if all(hasattr(step, "get_feature_names_out") for _, step in before.steps):
             names = [str(name) for name in before.get_feature_names_out()]
+    if not isinstance(last, LinearModel) and not _is_plain_link(last, X, points, rng):
+        return [], np.empty(0)
     basis = last.basis if isinstance(last, LinearModel) else None
     if law.target.classes:
         both = np.tile(np.arange(len(points.weights)), 2)
@@ -79,4 +95,6 @@ def aimed_at(model: Any, points: Points, rng: np.random.Generator) -> tuple[list
         best = LeastSquares(basis, getattr(last, "fit_intercept", True))
         best.fit(X, law.centre[:, 0], points.weights / points.weights.mean())
     terms = names if names and basis is None and len(names) == len(best.terms_) else best.terms_
+    if getattr(best, "separated_", False):  # the best coefficients are infinite
+        return [], np.empty(0)
     return [INTERCEPT, *terms], coefficients_of(best, law.target)

@@ -1,5 +1,6 @@
 """The learning curve: the risk against the number of training rows, measured and forecast."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Unpack
 
@@ -33,6 +34,7 @@ class LearningCurve(Result):
     target: str
     loss: str
     seed: int
+    options: Mapping[str, str]
     rows: int
     sizes: tuple[int, ...]
     risks: tuple[Estimate, ...]
@@ -81,6 +83,7 @@ def learning_curve_of(analysis: Analysis) -> LearningCurve:
         target=result.target,
         loss=result.loss,
         seed=result.seed,
+        options=result.options,
         rows=rows,
         sizes=tuple(round(size) for size in law.sizes),
         risks=law.risks,

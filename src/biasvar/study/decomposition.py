@@ -1,6 +1,6 @@
 """Split a model's error on one table into noise, bias² and variance."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Unpack
 
@@ -28,6 +28,7 @@ class Decomposition(Result):
 
     `noise_is_bound` says that the noise is "at most" its value and bias² "at least" its own.
     `heavy_tailed` says that a few predictions make most of the error, so every mean is rough.
+    `exact` says that the error is only rounding. `options` are those that shaped the numbers.
     """
 
     kind = "decomposition"
@@ -37,6 +38,7 @@ class Decomposition(Result):
     rows: int
     loss: str
     seed: int
+    options: Mapping[str, str]
     risk: Estimate
     bias2: Estimate
     variance: Estimate
@@ -44,6 +46,7 @@ class Decomposition(Result):
     train_error: Estimate
     noise_is_bound: bool
     heavy_tailed: bool
+    exact: bool
 
 
 @dataclass(frozen=True)
@@ -138,6 +141,7 @@ def analysis_of(model: Any, setting: Setting, plan: Plan, floor: Floor, trials: 
         rows=len(sample),
         loss=setting.loss.name,
         seed=setting.seed,
+        options={**setting.options, **({"noise": f"{floor.level.value:g}"} if floor.given else {})},
         risk=(ends := terms.estimates())["risk"],
         bias2=ends["bias2"],
         variance=ends["variance"],
@@ -145,6 +149,7 @@ def analysis_of(model: Any, setting: Setting, plan: Plan, floor: Floor, trials: 
         train_error=trials.train_error.estimate().within(0),
         noise_is_bound=terms.noise_is_bound,
         heavy_tailed=bool(trials.validation.pulls.max() > _DOMINANT * trials.validation.value),
+        exact=terms.risk.value <= sample.rounding,
         notes=tuple(notes),
     )
     return Analysis(setting, plan, floor, trials, terms, result)

@@ -82,14 +82,16 @@ def diagnose(
     constant = constant_risk(analysis.setting)
     whole = restate(model, analysis, same_rows=shift is not None)
     verdict = reach_verdict(whole.terms, shift.amount if shift else None, constant.value)
+    if shift and shift.unbounded and verdict != "shift":
+        verdict = "unclear"
     in_place = reach_verdict(whole.terms, None, constant.value)
     remedies, notes = try_remedies(model, analysis, 0 if in_place == "noise" else remedy_seconds)
     return Diagnosis(
         **{**vars(whole.result), "notes": (*whole.result.notes, *notes)},
         verdict=verdict,
         constant_risk=constant.estimate().within(0),
-        shift=shift.amount.estimate() if shift else None,
-        deployed_error=shift.error.estimate().within(0) if shift else None,
+        shift=shift.estimate(shift.amount) if shift else None,
+        deployed_error=shift.estimate(shift.error).within(0) if shift else None,
         shift_causes=shift.causes if shift else None,
         remedies=tuple(remedies),
         findings=find(analysis, constant),

@@ -44,12 +44,13 @@ def _no_better(analysis: Analysis, constant: Measured) -> Iterator[Finding]:
     gain = constant - analysis.trials.validation
     ends = gain.estimate()
     if ends.low <= 0:
-        how = "worse than" if ends.high < 0 else "no better than"
+        how = "worse than" if ends.high < 0 or gain.value < -constant.value else "no better than"
         unproven = ", as far as these rows can show" if gain.value > 0.05 * constant.value else ""
+        ratio = analysis.terms.risk.value / constant.value
+        times = f"{ratio:.2f} times" if ratio < 100 else "over 100 times"
         yield Finding(
             "constant",
-            f"The model is {how} a constant{unproven}: its error is "
-            f"{analysis.terms.risk.value:.3g}, and a constant's is {constant.value:.3g}.",
+            f"The model is {how} a constant{unproven}: its error is {times} a constant's.",
         )
 
 

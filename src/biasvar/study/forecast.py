@@ -119,6 +119,8 @@ def forecaster(trials: Trials, terms: Terms, rows: int) -> Forecaster:
     decay = slope(middle.variance.value - lasting, variance - lasting, rows / middle.rows)
     # Variance that the training error does not betray turns into bias as a fit settles.
     fading = min(variance - lasting, max(risk - trials.train_error.value, 0) / 2)
+    if trials.peaked:  # past the peak, the variance falls at least as fast as 1 / rows
+        fading, decay = variance - lasting, 1.0
     fit = _LOG_PRIOR.copy()
     steps = pairwise(sorted(sizes[:-1], reverse=True))
     for (more, fewer), misfit in zip(steps, _MISFITS, strict=False):

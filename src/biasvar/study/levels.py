@@ -1,6 +1,7 @@
 """Refit a model at several training sizes, and measure its risk and variance at each."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from biasvar.study.splits import Plan, Split, require_training_rows
 from biasvar.study.trials import Level, RowTerms, Trials, spread_between
 
 _MOST_WARNINGS = 3
+_FINER_FOLDS = 50
 
 
 def plan_refits(setting: Setting) -> Plan:
@@ -47,13 +49,30 @@ def try_model(model: Any, setting: Setting, plan: Plan, label: str = "Refitting"
     row_loss = setting.loss.value(sample.target.values, held_out).mean(axis=0)
     fitted = setting.loss.value(sample.target.values, refitted[0][0].predictions)
     by_row = RowTerms(held_out, row_loss, measured[0][1])
-    return Trials(
+    trials = Trials(
         training_rows(folds),
         mean_of(row_loss, sample, everything),
         mean_of(fitted, sample, everything),
         [level for level, _ in measured],
         lambda: by_row,
         _notes([refit for panel in refitted for refit in panel]),
+    )
+    if not _peaks(trials):
+        return trials
+    panel = setting.splitter("finer folds").folds(_FINER_FOLDS)
+    finer = setting.refit(model, [panel], label)
+    require_success(finer[0])
+    losses = setting.loss.value(sample.target.values, stack_predictions(finer[0], len(sample))[1])
+    validation = mean_of(losses[0], sample, everything)
+    return replace(trials, validation_rows=training_rows(finer), validation=validation, peaked=True)
+
+
+def _peaks(trials: Trials) -> bool:
+    half, *smaller = trials.levels
+    risk, train = trials.validation.value, trials.train_error.value
+    rising = bool(smaller) and half.variance.value > 1.5 * smaller[0].variance.value
+    return train < 0.5 * risk and (
+        risk > 1.3 * half.risk.value or (rising and half.variance.value > 0.3 * half.risk.value)
     )
 
 
@@ -63,7 +82,11 @@ def require_success(refits: list[Refit]) -> None:
 
 
 def training_rows(panels: list[list[Refit]]) -> float:
-    return float(np.mean([len(refit.split.train) for panel in panels for refit in panel]))
+    """The training size that the average tested row met. Errors go as 1 / rows, and so does this."""
+    splits = [refit.split for panel in panels for refit in panel]
+    return 1 / float(
+        np.average([1 / len(s.train) for s in splits], weights=[len(s.test) for s in splits])
+    )
 
 
 def _level(panels: list[list[Refit]], setting: Setting) -> tuple[Level, FloatArray]:
@@ -83,10 +106,11 @@ def _level(panels: list[list[Refit]], setting: Setting) -> tuple[Level, FloatArr
 
 
 def _notes(refits: list[Refit]) -> list[str]:
-    warned = Counter(text for refit in refits for text in sorted(refit.warned))
+    warned = Counter(category for refit in refits for category in refit.warned)
+    texts = {category: text for refit in refits[::-1] for category, text in refit.warned.items()}
     notes = [
-        f"{count} of {len(refits)} refits warned: {text}"
-        for text, count in warned.most_common(_MOST_WARNINGS)
+        f"{count} of {len(refits)} refits warned: {category}: {texts[category]}"
+        for category, count in warned.most_common(_MOST_WARNINGS)
     ]
     if failures := describe_failures(refits):
         notes.insert(0, f"Small training sizes were left out, because {failures}")

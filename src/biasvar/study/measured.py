@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -51,7 +52,7 @@ class Measured:
 
     @property
     def error(self) -> float:
-        sampling = self.pulls @ self.pulls * len(self.pulls) / (len(self.pulls) - 1)
+        sampling = self.pulls @ self.pulls
         return float(np.sqrt(sampling + sum(doubt**2 for doubt in self.doubts.values())))
 
     def estimate(self, level: float = 0.95) -> Estimate:
@@ -72,16 +73,28 @@ def mean_of(
 ) -> Measured:
     """Average one term for each of `rows`, which are distinct and ascending."""
     value = float(np.average(terms, weights=weights))
-    pulls = (terms - value) * (1 / len(terms) if weights is None else weights / weights.sum())
-    bundles = sample.bundles if len(rows) == len(sample) else sample.bundles[rows]
-    return Measured(value, np.bincount(bundles, pulls, len(sample.bundle_sizes)).astype(np.float64))
+    shares = np.full(len(terms), 1 / len(terms)) if weights is None else weights / weights.sum()
+    pulls = []
+    for labels in sample.clusterings:
+        count, own = int(labels.max()) + 1, labels if len(rows) == len(sample) else labels[rows]
+        sums, sizes = (np.bincount(own, each, count) for each in (shares * (terms - value), shares))
+        pulls.append(_left_out(sums, sizes))
+    return Measured(value, np.concatenate(pulls))
 
 
 def mean_from_sums(sums: FloatArray, sizes: IntArray) -> Measured:
     """The same average, from each bundle's sum of terms."""
     value = float(sums.sum() / sizes.sum())
-    return Measured(value, (sums - value * sizes) / sizes.sum())
+    return Measured(value, _left_out((sums - value * sizes) / sizes.sum(), sizes / sizes.sum()))
+
+
+def _left_out(deviations: Any, shares: Any) -> FloatArray:
+    """What leaving a bundle out would change. A large one has drawn the mean toward itself."""
+    pulls: FloatArray = deviations / np.maximum(1 - shares, 0.05)
+    return pulls
 
 
 def exactly(value: float, sample: Sample) -> Measured:
-    return Measured(float(value), np.zeros(len(sample.bundle_sizes)))
+    return Measured(
+        float(value), np.zeros(sum(int(labels.max()) + 1 for labels in sample.clusterings))
+    )

@@ -114,8 +114,8 @@ def measure_floor(setting: Setting) -> Floor:
     fall = max(float(np.mean(smaller - terms[at])), 0)
     # References whose variance is small beside the floor have found what there is to find.
     unsettled = max(variance, 0) ** 2 / (abs(variance) + 0.5 * abs(terms.mean()) + 1e-300)
-    unrest = 1 + unsettled / (abs(terms.mean()) + 1e-300) * 2
-    likely, most = _LIKELY_BIAS * unsettled, _MOST_BIAS * unsettled * unrest + fall
+    likely, most = _LIKELY_BIAS * unsettled, _MOST_BIAS * unsettled + fall
+    most *= 1 + 2 * most / (abs(terms.mean()) + 1e-300)  # the more is open, the less is known
     if sample.independent and loss.name in ("squared", "brier"):
         twins, pure = _pure_error(encoded.cells[rows], Y, sample.units[rows])
         pure *= 0.5 if Y.shape[1] == 2 else 1

@@ -3,7 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ class Refit:
     split: Split
     predictions: FloatArray
     failure: str = ""
-    warned: frozenset[str] = frozenset()
+    warned: dict[str, str] = field(default_factory=dict)  # a text for each category
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ class Job:
                 return Refit(split, np.empty(0), f"{type(error).__name__}: {error}")
         if not np.isfinite(predictions).all():
             return Refit(split, np.empty(0), "it predicted NaN or infinity")
-        warned = (f"{w.category.__name__}: {w.message}".splitlines()[0] for w in caught)
-        return Refit(split, predictions, warned=frozenset(warned))
+        warned = {w.category.__name__: str(w.message).strip().partition("\n")[0] for w in caught}
+        return Refit(split, predictions, warned=warned)
 
 
 def seeded_clone(model: Any, seed: int) -> Any:

@@ -83,7 +83,7 @@ def try_remedies(model: Any, analysis: Analysis, seconds: float) -> tuple[list[R
 
 
 def _plan(model: Any, analysis: Analysis) -> list[tuple[str, Change]]:
-    terms, columns = analysis.terms, len(analysis.result.features)
+    terms, setting = analysis.terms, analysis.setting
     sizes = {"bias": terms.bias2.value + terms.reach / 2, "variance": terms.variance.value}
     if analysis.result.heavy_tailed:
         sizes["variance"] = max(sizes.values())
@@ -91,7 +91,7 @@ def _plan(model: Any, analysis: Analysis) -> list[tuple[str, Change]]:
         [
             (name, change)
             for change in changes_for(
-                model, name == "bias", analysis.setting.loss.classify, columns
+                model, name == "bias", setting.loss.classify, setting.sample.X
             )
         ]
         for name in sorted(sizes, key=lambda name: -sizes[name])

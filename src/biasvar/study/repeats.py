@@ -10,7 +10,9 @@ from biasvar.models.columns import read_columns
 from biasvar.numerics.arrays import FloatArray, IntArray
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-_FEWEST_TO_JUDGE = 30
+_FINE_LEVELS = 30
+_SAME_TARGET = 0.98  # the share of distinct rows whose inputs alone tell them apart
+_BEYOND_CHANCE = 10
 _COMMON_SHARE = 0.02  # a value of y that more rows than this hold is not part of a continuum
 
 
@@ -36,7 +38,9 @@ def label_units(X: Any, y: NDArray[Any], classes: bool) -> IntArray:
     keys, group, size = np.unique(level * len(y) + cell, return_inverse=True, return_counts=True)
     group_level = keys // len(y)
     copied = size > 1
-    if copied.any() and not _inputs_identify_rows(X, cell, len(keys)):
+    if copied.any() and cell.max() + 1 >= _SAME_TARGET * len(keys):  # then y is no evidence
+        copied &= np.sum(size * (size - 1)) > _BEYOND_CHANCE * len(y) ** 2 * _chance_of_tie(X)
+    elif copied.any():
         continuous = (level_size[group_level] <= max(_COMMON_SHARE * len(y), 5)) & (not classes)
         # Rounding makes chance ties, and about twice as many pairs one rounding step apart.
         steps = np.append(np.diff(levels), np.inf)
@@ -50,8 +54,20 @@ def label_units(X: Any, y: NDArray[Any], classes: bool) -> IntArray:
     return np.unique(level * len(y) + original, return_inverse=True)[1]
 
 
-def _inputs_identify_rows(X: Any, cell: IntArray, distinct_rows: int) -> bool:
-    """Whether equal inputs mean equal y, and some column is too fine to repeat by chance."""
-    if distinct_rows < _FEWEST_TO_JUDGE or cell.max() + 1 < 0.98 * distinct_rows:
-        return False
-    return any(len(np.unique(column.values)) > distinct_rows / 2 for column in read_columns(X))
+def _chance_of_tie(X: Any) -> float:
+    """The chance that two rows' inputs are equal, if the columns are independent."""
+    chance = 1.0
+    for column in read_columns(X):
+        values, counts = np.unique(column.values, return_counts=True)
+        tie = float(np.sum((counts / counts.sum()) ** 2))
+        if column.kind != "label" and len(values := values[np.isfinite(values)]) >= _FINE_LEVELS:
+            # A column's own ties may be the copies, so judge by how finely it is measured, unless
+            # one value, such as 0, is common.
+            steps = np.diff(values)
+            tie = min(
+                tie,
+                steps.min() / np.median(steps) / len(values)
+                + (counts.max() / counts.sum()) ** 2 * (counts.max() > 5 * np.median(counts)),
+            )
+        chance *= tie
+    return chance

@@ -63,12 +63,36 @@ class Sample:
             self.bundles.astype(np.min_scalar_type(self.bundles.max())), kind="stable"
         )
 
+    @cached_property
+    def groups_last(self) -> bool:
+        """Whether the groups run through the timeline, as firms or patients in a panel do."""
+        if self.groups is None or self.timeline is None:
+            return False
+        count = int(self.groups.max()) + 1
+        blocks_met = np.bincount(np.unique(self.units * count + self.groups) % count, None, count)
+        return bool(blocks_met[self.groups].mean() > 2)
+
+    @property
+    def clusterings(self) -> list[IntArray]:
+        """Each way in which rows' errors hang together. An interval adds up their variances."""
+        lasting = [self.groups] if self.groups is not None and self.groups_last else []
+        return [self.bundles, *lasting]
+
+    @cached_property
+    def rounding(self) -> float:
+        return rounding_error(self.target.values)
+
     @property
     def independent(self) -> bool:
         return self.groups is None and self.timeline is None
 
     def inputs(self, rows: IntArray) -> Any:
         return take_rows(self.X, rows)
+
+
+def rounding_error(y: NDArray[Any]) -> float:
+    """A mean squared error that is too small to be anything but the arithmetic's."""
+    return float(1e-16 * y.var() + 1e-28 * y.mean() ** 2)
 
 
 def take_rows(X: Any, rows: IntArray) -> Any:
@@ -105,8 +129,12 @@ def check_sample(
     if time is None and gap:
         raise InputError("gap counts timestamps, so it needs time. Pass time too.")
     group_column, clock = side_column(X, groups, "groups"), side_column(X, time, "time")
-    if named := {name for name in (groups, time) if isinstance(name, str)}:
-        X = check_inputs(nw.from_native(X, eager_only=True).drop(*named).to_native())
+    if named := {name for name in (groups, time) if _is_name(name)}:
+        X = check_inputs(
+            nw.from_native(X, eager_only=True)[
+                :, [j for j, name in enumerate(X.columns) if name not in named]
+            ].to_native()
+        )
     if group_column is not None:
         groups = np.unique(group_column.values, return_inverse=True)[1]
         _require_units(int(groups.max()) + 1, "groups")
@@ -127,14 +155,18 @@ def check_sample(
     return sample
 
 
+def _is_name(given: Any) -> bool:
+    return isinstance(given, str | int)
+
+
 def side_column(X: Any, given: Any, option: str) -> Column | None:
     if given is None:
         return None
-    if isinstance(given, str):
+    if _is_name(given):
         if isinstance(X, np.ndarray):
             raise InputError(f'{option}="{given}" names a column, but X has no names. Pass values.')
-        if given not in column_names(X):
-            raise unknown_name("column", given, column_names(X))
+        if given not in X.columns:
+            raise unknown_name("column", str(given), column_names(X))
         given = X[given]
     _, column, cells = read_cells(given, option)
     if len(cells) != len(X):

@@ -1,6 +1,7 @@
 """What every part of one study shares: the table, the loss, the seed and the workers."""
 
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
@@ -31,6 +32,7 @@ class Setting:
     loss: Loss
     seed: int
     workers: Workers
+    options: Mapping[str, str]
 
     def rng(self, purpose: str) -> np.random.Generator:
         """Each purpose has its own stream, so that no part's draws depend on another's."""
@@ -53,8 +55,15 @@ def prepare(X: Any, y: Any, loss: Loss, **options: Unpack[Options]) -> Setting:
     sample = check_sample(
         X, y, loss.classify, options.get("groups"), options.get("time"), options.get("gap")
     )
+    told = {
+        name: given if isinstance(given, str) else "given as values"
+        for name in ("time", "groups")
+        if (given := options.get(name)) is not None
+    }
+    if sample.timeline is not None:
+        told["gap"] = str(options.get("gap") or int(sample.timeline.gap))
     workers = Workers(options.get("n_jobs"), options.get("progress"))
-    return Setting(sample, loss, check_seed(options.get("random_state", 0)), workers)
+    return Setting(sample, loss, check_seed(options.get("random_state", 0)), workers, told)
 
 
 def check_seed(random_state: int | None) -> int:

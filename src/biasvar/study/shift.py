@@ -17,6 +17,8 @@ from biasvar.study.splits import Split
 
 MOST_COMPARED = 30_000  # rows of each side, for the causes; the shift itself uses all
 _MOST_WEIGHT = 30
+_SHARED = 0.95  # rows whose side is surer than this have no counterparts on the other
+_LEAST_SHARED = 0.04
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,8 @@ class ShiftCauses:
     """`inputs` and `relation` add up to the shift. Without labels only `inputs` can be known.
 
     `outside` is the share of new rows that lie outside the old range in some column, and
-    `changed` names the columns along which the relation changed.
+    `changed` names the columns along which the relation changed. Unless `comparable`, too many
+    new rows are unlike any old one to tell the two causes apart, or without labels to bound the shift.
     """
 
     source: str
@@ -34,6 +37,7 @@ class ShiftCauses:
     moved: tuple[Moved, ...]
     changed: tuple[str, ...]
     outside: float
+    comparable: bool
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,13 @@ class Shift:
     amount: Measured
     error: Measured
     causes: ShiftCauses
+
+    @property
+    def unbounded(self) -> bool:
+        return self.causes.inputs.high == np.inf
+
+    def estimate(self, of: Measured) -> Estimate:
+        return of.estimate().widened(up=np.inf if self.unbounded else 0)
 
 
 def deployed_shift(model: Any, analysis: Analysis, deployed: Deployed) -> Shift:
@@ -65,7 +76,7 @@ def deployed_shift(model: Any, analysis: Analysis, deployed: Deployed) -> Shift:
     losses = setting.loss.value(deployed.target.values, refit.predictions)
     there = mean_of(losses, Sample(deployed.X, deployed.target, deployed.units), np.arange(count))
     ends = there.estimate()
-    error = exactly(there.value, sample).doubted((ends.value - ends.low) / 1.96)
+    error = exactly(there.value, sample).doubted((ends.high - ends.low) / 2 / 1.96)
     residual = np.concatenate(
         [
             sample.target.take(old).matrix() - by_row.held_out.mean(axis=0)[old],
@@ -92,6 +103,16 @@ def find_causes(
 ) -> ShiftCauses:
     """Compare old and new rows where both occur. What differs there is the relation."""
     chance = eras.chance_of_new(analysis.setting)
+    moved, outside = eras.moved()
+    shared = np.abs(chance - 0.5) < _SHARED - 0.5
+    if (
+        min(shared[eras.new].mean(), shared[~eras.new].mean()) < _LEAST_SHARED
+        or outside > 1 - _LEAST_SHARED / 2
+    ):
+        whole = amount.estimate()
+        low, high = min(whole.low, 0), max(whole.high, 0)
+        parts = Estimate(whole.value, low, high), Estimate(0, low, high)
+        return ShiftCauses(source, rows, *parts, moved, (), outside, False)
     overlap = np.where(eras.new, 1 - chance, chance) + 1e-9
     joint = Sample(None, analysis.setting.sample.target, eras.error_units)
 
@@ -111,7 +132,6 @@ def find_causes(
         relation.at(relation.value + gap * (1 - part)),
     )
     doubt = 0.1 * abs(inputs.value)  # the weights are estimates too
-    moved, outside = eras.moved()
     busiest = np.argmax(residual[eras.new].var(axis=0))
     changed = eras.changed(residual[:, busiest], overlap) if relation.estimate().low > 0 else ()
     return ShiftCauses(
@@ -122,6 +142,7 @@ def find_causes(
         moved,
         changed,
         outside,
+        True,
     )
 
 
@@ -134,5 +155,8 @@ def _from_inputs_alone(analysis: Analysis, eras: Eras, old: IntArray, count: int
     amount = mean_of(losses, sample, old, weights) - mean_of(losses, sample, old)
     amount = amount.doubted(0.2 * amount.value).doubted(losses.std() / np.sqrt(count))
     moved, outside = eras.moved()
-    causes = ShiftCauses("unlabelled", count, amount.estimate(), None, moved, (), outside)
+    by_chance = 2 * len(eras.columns) / len(old)
+    comparable = outside < by_chance + _LEAST_SHARED
+    ends = amount.estimate().widened(up=0 if comparable else np.inf)
+    causes = ShiftCauses("unlabelled", count, ends, None, moved, (), outside, comparable)
     return Shift(amount, analysis.terms.risk + amount, causes)

@@ -1,5 +1,6 @@
 """The split under a known truth, from many training sets."""
 
+import warnings
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, TypedDict, Unpack
@@ -18,7 +19,7 @@ from biasvar.study.points import Points, choose_points
 from biasvar.study.polynomial_rounds import PolynomialRounds, can_batch
 from biasvar.study.result import UNLISTED
 from biasvar.study.rounds import Batch, Rounds, is_linear_in_y
-from biasvar.study.sample import column_names
+from biasvar.study.sample import column_names, rounding_error
 from biasvar.study.setting import check_seed
 from biasvar.study.truth import Truth
 from biasvar.study.workers import Workers
@@ -107,7 +108,7 @@ def simulate_all(
         Workers(options.get("n_jobs"), options.get("progress")),
         np.random.default_rng(seed),
     )
-    points = choose_points(truth, loss.classify, rng)
+    points = choose_points(truth, loss.classify, all(map(is_linear_in_y, models)), rng)
     if truth.fixed and n not in (None, len(points.X)):
         raise InputError(f"The fixed design has {len(points.X):,} rows, not {n}. Leave n out.")
     n = len(points.X) if truth.fixed else check_whole(n, "n", 2, _MOST_ROWS)
@@ -171,7 +172,7 @@ def _summarise(
             for name in ("risk", "bias2", "variance")
         }
     errors = np.array([batch.train_error for batch in batches])
-    column = slice(None) if loss.classify else 0
+    centre, column = points.law.centre, slice(None) if loss.classify else 0
     result = Simulation(
         model=model_name(work.model),
         target="y",
@@ -179,6 +180,7 @@ def _summarise(
         rows=work.n,
         loss=loss.name,
         seed=seed,
+        options={},
         risk=ends["risk"],
         bias2=ends["bias2"],
         variance=ends["variance"],
@@ -188,12 +190,13 @@ def _summarise(
         .within(0),
         noise_is_bound=False,
         heavy_tailed=heavy,
+        exact=ends["risk"].value <= rounding_error(centre),
         rounds=len(risks),
         risk_quantiles=dict(zip(_QUANTILES, np.quantile(risks, _QUANTILES).tolist(), strict=True)),
         points=Pointwise(
             np.asarray(points.X),
             points.weights,
-            points.law.centre[:, column],
+            centre[:, column],
             average[:, column],
             np.maximum(at["bias2"], 0),
             at["variance"],
@@ -235,7 +238,8 @@ def _coefficients(work: Rounds, batches: list[Batch], seed: int) -> Coefficients
     moments = [batch.coefficients for batch in batches if batch.coefficients is not None]
     if len(moments) < len(batches) or len({len(each.mean) for each in moments}) > 1:
         return None
-    terms, truth = aimed_at(work.model, work.points, np.random.default_rng(seed))
+    with warnings.catch_warnings(action="ignore"):
+        terms, truth = aimed_at(work.model, work.points, np.random.default_rng(seed))
     means = np.array([each.mean for each in moments])
     if len(truth) != means.shape[1]:
         return None

@@ -86,14 +86,10 @@ class Splitter:
 
     def _deal_lasting_groups(self) -> IntArray | None:
         """Groups that last through time are tested a few at a time, or none is left to train on."""
-        groups, units = self._sample.groups, self._sample.units
-        if groups is None or self._sample.timeline is None:
+        groups = self._sample.groups
+        if groups is None or not self._sample.groups_last:
             return None
-        count = int(groups.max()) + 1
-        blocks_met = np.bincount(np.unique(units * count + groups) % count)
-        if blocks_met[groups].mean() <= 2:
-            return None
-        return (self._rng.permutation(count) % _GROUP_HANDS)[groups]
+        return (self._rng.permutation(int(groups.max()) + 1) % _GROUP_HANDS)[groups]
 
     def _splits(self, trained: list[BoolArray], tested: BoolArray) -> Panel:
         tests = [np.flatnonzero(tested)]

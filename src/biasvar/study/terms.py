@@ -12,7 +12,7 @@ from biasvar.study.setting import Setting
 from biasvar.study.trials import Trials
 
 _WORTH_SAYING = 0.05  # of the risk
-_SHRINKAGE = 0.7
+_SHRINKAGE = 1.2
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Terms:
     """`reach` is how much of the noise may really be bias², beyond sampling error.
 
     `shrunk` is what was taken off bias² as likely chance. The intervals still allow for it.
+    `unseen` is an error rate that so few rows could miss altogether.
     """
 
     risk: Measured
@@ -28,6 +29,8 @@ class Terms:
     noise: Measured
     reach: float
     shrunk: float
+    unseen: float
+    rounding: float
     signed: bool
     notes: tuple[str, ...]
 
@@ -40,7 +43,7 @@ class Terms:
         noise = self.noise.estimate().widened(down=self.reach + self.shrunk).within(0, risk.high)
         least_variance = -risk.high if self.signed else 0
         most_bias = np.inf if self.signed else risk.high
-        return {
+        ends = {
             "risk": risk,
             "bias2": self.bias2.estimate()
             .widened(up=self.reach + self.shrunk)
@@ -48,6 +51,8 @@ class Terms:
             "variance": self.variance.estimate().within(least_variance, risk.high),
             "noise": noise,
         }
+        hidden = max(self.unseen - risk.high, 0)
+        return {name: end.widened(up=hidden) for name, end in ends.items()}
 
 
 def split_error(trials: Trials, floor: Floor, setting: Setting) -> Terms:
@@ -55,23 +60,26 @@ def split_error(trials: Trials, floor: Floor, setting: Setting) -> Terms:
     risk, variance, noise, reach = carried.risk, carried.variance, floor.level, floor.reach
     bias2, notes = carried.systematic - noise, floor.notes
     found, refuted = bias2.value, bias2.estimate().high < 0
-    # No mean prediction beats the truth, so bias² is cut off at 0. That alone would leave it too
-    # high on average where it is small, so an amount that chance could explain is shrunk as well.
-    doubt = 0 if floor.given else _SHRINKAGE * bias2.error**2
-    bias2 = bias2.at(found / (1 + doubt / found**2) if found > 1e-150 else 0)
-    # The variance and the noise make up the difference, each by how unsure it is.
-    spare, loose = found - bias2.value, carried.split_error**2
+    # No mean prediction beats the truth, so bias² is cut off at 0. The variance and the noise make
+    # up the difference, each by how unsure it is.
+    loose = carried.split_error**2
     firm = sum(error**2 for error in (*noise.doubts.values(), reach / 2))
     if floor.given and not refuted:
         firm = max(bias2.error**2 - loose, 0)  # and then the risk yields in the noise's place
+    spare = min(found, 0)
     taken = spare * loose / (firm + loose + 1e-300)
     taken = max(taken, -2 * carried.split_error, -max(variance.value, 0))
+    if found > 0:
+        # The cut alone would leave small biases too high on average, so the variance also takes
+        # what its own doubt could explain.
+        spare = taken = found * _SHRINKAGE * loose / (found**2 + _SHRINKAGE * loose + 1e-300)
+    bias2 = bias2.at(found - spare)
     variance = variance.at(max(variance.value + taken, -bias2.value))
     if refuted:  # the references missed what the model found, and may miss more
         noise, bias2, reach = carried.systematic, bias2 * 0, max(reach + found, -found)
     elif found < 0:
         reach = max(reach + spare - taken, 0)
-    if refuted or not floor.given:
+    if refuted or (found < 0 and not floor.given):
         noise = noise.at(max(risk.value - bias2.value - variance.value, 0))
     if refuted and floor.given:
         notes += (
@@ -80,4 +88,17 @@ def split_error(trials: Trials, floor: Floor, setting: Setting) -> Terms:
         )
     risk = risk.at(noise.value + bias2.value + variance.value)
     reach, shrunk = min(reach, noise.value), max(spare, 0)
-    return Terms(risk, bias2, variance, noise, reach, shrunk, setting.loss.signed, notes)
+    sample = setting.sample
+    unseen = 3 / len(sample) if setting.loss.classify else 0.0
+    return Terms(
+        risk,
+        bias2,
+        variance,
+        noise,
+        reach,
+        shrunk,
+        unseen,
+        sample.rounding,
+        setting.loss.signed,
+        notes,
+    )

@@ -52,8 +52,7 @@ class Timeline:
             return np.inf, np.inf
         means = np.bincount(self.blocks, terms) / sizes
         wiggles = np.bincount(moment, terms - means[self.blocks])
-        within = np.bincount(block, wiggles**2)
-        within *= counts / (counts - 1)
+        within = np.bincount(block, wiggles**2) * counts / (counts - 1)
         doubts = within / sizes**2
         steps = np.diff(means) ** 2 / (doubts[1:] + doubts[:-1] + 1e-300)
         steps = np.sort(np.delete(steps, self.blocks[seam] - 1))[:-_BREAKS]

@@ -38,6 +38,8 @@ class Trials:
     """Cross-validation, the fit to all rows, and the smaller sizes, largest first.
 
     `by_row` is a function, because closed forms need no pass over the rows until it is called.
+    `peaked` says that the error rose on the way to all the rows, as it does where a fit has about
+    as many coefficients as rows. The smaller sizes then say little of the full one.
     """
 
     validation_rows: float
@@ -46,6 +48,7 @@ class Trials:
     levels: list[Level]
     by_row: Callable[[], RowTerms]
     notes: list[str]
+    peaked: bool = False
 
 
 def spread_between(by_split: FloatArray, fits_a_row: int) -> float:

@@ -10,7 +10,6 @@ Verdict = Literal["bias", "variance", "noise", "shift", "unclear"]
 LITTLE = 0.15  # a reducible share of the error that is not worth chasing
 _LITTLE_AT_MOST = 0.3
 _ALL_BUT_PERFECT = 0.01  # of a constant's error
-_ROUNDING = 1e-16
 _LEAD_LEVEL = 0.8  # a lead must be one that chance gives in under a tenth of tables
 
 
@@ -19,7 +18,7 @@ def reach_verdict(terms: Terms, shift: Measured | None, constant_risk: float) ->
     total = terms.risk
     if shift is not None and shift.estimate().low > 0:
         reducible["shift"], total = shift, total + shift
-    if total.value <= _ROUNDING * constant_risk:
+    if total.value <= terms.rounding:
         return "noise"
     share = (total - terms.noise).share_of(total)
     if share.value < LITTLE:

@@ -16,7 +16,7 @@ from biasvar.models.summary import Influence, PenaltyPath, Summary
 from biasvar.present import fits, grids, smooth_figure, words
 from biasvar.present.figures import bars, canvas, curves, linear, simulated
 from biasvar.present.figures.canvas import View, height_for
-from biasvar.present.formats import is_exact, shortened
+from biasvar.present.formats import shortened
 from biasvar.study.comparison import Comparison, ComplexityCurve
 from biasvar.study.curves import LearningCurve
 from biasvar.study.decomposition import Decomposition
@@ -102,7 +102,7 @@ def _diagnosis(dx: Diagnosis) -> Views:
         yield View("remedies", "The changes tried", caption, draw, height_for(len(dx.remedies)))
     yield from views(dx.curve)
     for profile in dx.profiles:
-        chance = "" if profile.uneven or is_exact(dx) else " The differences may be chance."
+        chance = "" if profile.uneven or dx.exact else " The differences may be chance."
         yield View(
             "inputs",
             f"Bias² and variance along {profile.column}",

@@ -2,7 +2,6 @@
 
 from biasvar.present import grids, words
 from biasvar.present.formats import (
-    is_exact,
     listed,
     number,
     percent,
@@ -54,6 +53,7 @@ def _facts(result: Decomposition | LearningCurve, model: bool = True) -> dict[st
     facts |= {"Rows": f"{result.rows:,}", "Loss": words.LOSS_NAMES[result.loss]}
     if isinstance(result, Simulation):
         facts["Training sets"] = f"{result.rounds:,}"
+    facts |= {name.capitalize(): told for name, told in result.options.items()}
     return facts | {"Seed": str(result.seed)}
 
 
@@ -99,7 +99,7 @@ def _diagnosis(dx: Diagnosis) -> Page:
     constant = f"Ignoring the columns altogether would give {number(dx.constant_risk.value)}."
     sections = [_evidence(dx, constant), Section(CHANGED, words.shift_story(dx))]
     limits = words.caveats(dx)
-    if not is_exact(dx):
+    if not dx.exact:
         sections += [
             Section(
                 TO_DO,
@@ -191,7 +191,7 @@ def _contest(
     best = next(entry.result for entry in entries if entry.best)
     to_do = [f"Of those tried, use {choice}."]
     to_do += words.sweep_advice(contest) if isinstance(contest, ComplexityCurve) else []
-    if not (words.is_wild(best) or is_exact(best)):
+    if not (words.is_wild(best) or best.exact):
         term = max(("noise", "bias2", "variance"), key=lambda key: getattr(best, key).value)
         share = percent(words.share(best, getattr(best, term)))
         to_do.append(
