@@ -142,3 +142,13 @@ def test_bands_hold_the_fit_and_nest():
 def test_a_fit_through_every_row_has_no_band():
     with pytest.raises(InputError, match="noise cannot be measured"):
         LocalRegression().fit([[0], [1]], [3, 5]).predict_interval([[0.5]])
+
+
+def test_the_band_of_a_span_that_is_too_wide_still_covers():
+    rng, at, covered = np.random.default_rng(0), np.linspace(0, 3, 40)[:, None], []
+    for _ in range(15):
+        x = rng.uniform(0, 3, (1000, 1))
+        y = np.sin(2 * x[:, 0]) + 0.3 * rng.standard_normal(1000)
+        low, high = LocalRegression(span=0.75).fit(x, y).predict_interval(at)
+        covered.append((low <= np.sin(2 * at[:, 0])) & (np.sin(2 * at[:, 0]) <= high))
+    assert np.mean(covered) > 0.92

@@ -1,7 +1,8 @@
 """From a user's setting and rows to a fitted curve, and its answers in the user's row order."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -60,7 +61,16 @@ class Fitted:
 
     @cached_property
     def bands(self) -> Bands:
-        return Bands.of(self.curve.on(self.tamed))
+        curve = self.curve.on(self.tamed)
+        if self.setting.span is None and isinstance(self.setting.bandwidth, str):
+            return Bands.of(curve)
+        # A fit much wider than the data asks for has more bias than a fit as wide can estimate.
+        chooser = copy(self)
+        chooser.setting = replace(self.setting, bandwidth="auto", span=None)
+        closer = chooser._choose(self.tamed)
+        if _freedom(closer) < 1.3 * _freedom(curve):
+            return Bands.of(curve)
+        return replace(Bands.of(closer), curve=curve)
 
     @property
     def bandwidth(self) -> FloatArray:
@@ -70,8 +80,7 @@ class Fitted:
 
     @cached_property
     def freedom(self) -> float:
-        points = self.curve.points
-        return float(points.own_shares(self.curve.fits(points.x)[:, 1]).sum())
+        return _freedom(self.curve)
 
     def weights(self, x: FloatArray) -> FloatArray:
         """The matrix that turns the training y into the fits at x."""
@@ -110,6 +119,10 @@ class Fitted:
         if span:  # ties alone can fill a span, which then has no width
             radii = 1e-9 * np.diff(points.x[:, 0]).min(initial=1e9, keepdims=True)
         return Smoother(Line(points, setting.kernel, terms), float(radii[0]), span, cautious)
+
+
+def _freedom(curve: Curve) -> float:
+    return float(curve.points.own_shares(curve.fits(curve.points.x)[:, 1]).sum())
 
 
 def _typical_spreads(x: FloatArray, owners: Sequence[int]) -> FloatArray:
