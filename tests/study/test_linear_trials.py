@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.pipeline import make_pipeline
 
 import biasvar as bv
 from biasvar.study.levels import plan_refits, try_model
@@ -26,6 +25,7 @@ def planned(inputs):
         (bv.LeastSquares(), X),
         (bv.LeastSquares(), FRAME),
         (bv.LeastSquares(bv.Polynomial(5)), X),
+        (bv.LeastSquares(bv.Polynomial(2)), FRAME),
         (bv.Ridge(300.0), X),
         (bv.Ridge(300.0), FRAME),
         (bv.Ridge(0.01, standardize=False), X),
@@ -33,8 +33,8 @@ def planned(inputs):
 )
 def test_the_shortcut_equals_plain_refits_on_the_same_splits(model, inputs):
     setting, plan = planned(inputs)
-    fast = linear_trials(model, setting.sample, plan)
-    plain = try_model(make_pipeline(model), setting, plan)
+    fast = linear_trials([model, bv.LeastSquares(bv.Polynomial(7))], setting.sample, plan)[0]
+    plain = try_model(model, setting, plan)
 
     def numbers(trials):
         measures = [trials.validation, trials.train_error]
@@ -58,4 +58,4 @@ def test_the_shortcut_equals_plain_refits_on_the_same_splits(model, inputs):
 )
 def test_whatever_is_fitted_from_the_rows_or_aliased_is_really_refitted(model, inputs):
     setting, plan = planned(inputs)
-    assert linear_trials(model, setting.sample, plan) is None
+    assert linear_trials([model], setting.sample, plan) == [None]

@@ -9,6 +9,7 @@ import numpy as np
 from biasvar.models.inputs import is_partitioned
 from biasvar.study.estimate import Estimate
 from biasvar.study.levels import plan_refits, try_model
+from biasvar.study.linear_trials import linear_trials
 from biasvar.study.losses import LEAST_PROBABILITY, loss_for
 from biasvar.study.noise import Floor, check_noise, floor_for
 from biasvar.study.result import Result
@@ -105,10 +106,11 @@ def analyse(models: list[Any], setting: Setting, noise: Estimate | float | None)
     """Decompose each model's error, on the same splits and above one noise floor."""
     plan = plan_refits(setting)
     labels = [f"Model {i + 1} of {len(models)}" for i in range(len(models))]
+    shortcuts = linear_trials(models, setting.sample, plan)
     # The models go first, so that one that cannot be fitted is reported at once.
     tried = [
-        try_model(model, setting, plan, label if len(models) > 1 else "Refitting")
-        for model, label in zip(models, labels, strict=True)
+        shortcut or try_model(model, setting, plan, label if len(models) > 1 else "Refitting")
+        for model, label, shortcut in zip(models, labels, shortcuts, strict=True)
     ]
     floor = floor_for(setting, noise)
     return [

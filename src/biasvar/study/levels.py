@@ -8,7 +8,6 @@ import numpy as np
 
 from biasvar.errors import InputError
 from biasvar.numerics.arrays import FloatArray
-from biasvar.study.linear_trials import linear_trials
 from biasvar.study.measured import mean_of
 from biasvar.study.refit import Refit, describe_failures, stack_predictions
 from biasvar.study.sample import LARGE
@@ -35,8 +34,6 @@ def plan_refits(setting: Setting) -> Plan:
 
 
 def try_model(model: Any, setting: Setting, plan: Plan, label: str = "Refitting") -> Trials:
-    if trials := linear_trials(model, setting.sample, plan):
-        return trials
     sample, everything = setting.sample, np.arange(len(setting.sample))
     panels = [[Split(everything, everything)], *(p for size in plan.sizes for p in size)]
     refitted = setting.refit(model, panels, label)
@@ -82,7 +79,7 @@ def require_success(refits: list[Refit]) -> None:
 
 
 def training_rows(panels: list[list[Refit]]) -> float:
-    """The training size that the average tested row met. Errors go as 1 / rows, and so does this."""
+    """The training size that the average tested row met. Errors go as 1 / rows: a harmonic mean."""
     splits = [refit.split for panel in panels for refit in panel]
     return 1 / float(
         np.average([1 / len(s.train) for s in splits], weights=[len(s.test) for s in splits])

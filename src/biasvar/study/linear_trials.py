@@ -46,18 +46,44 @@ class _Fits:
         return self.residuals[splits]
 
 
-def linear_trials(model: Any, sample: Sample, plan: Plan) -> Trials | None:
-    """Return None where the model or the table needs plain refits."""
-    if sample.unit_count <= LARGE or sample.timeline is not None or not _qualifies(model):
-        return None
+def linear_trials(models: list[Any], sample: Sample, plan: Plan) -> list[Trials | None]:
+    """Return None for each model that needs plain refits."""
+    if sample.unit_count <= LARGE or sample.timeline is not None:
+        return [None] * len(models)
+    # A polynomial's sums hold those of every lower degree.
+    degrees = {i: m.basis.degree for i, m in enumerate(models) if has_fixed_span(m) and m.basis}
+    degrees = {i: degree for i, degree in degrees.items() if type(degree) is int and degree > 0}
+    highest = _sums(models[max(degrees, key=lambda i: degrees[i])], sample) if degrees else None
+    found: list[Trials | None] = []
+    for i, model in enumerate(models):
+        if highest and i in degrees:
+            grams, powers = highest
+            kept = np.flatnonzero(np.array([0, *powers, 0]) <= degrees[i])
+            found.append(_trials(model, grams[:, kept][:, :, kept], sample, plan))
+        else:
+            own = _sums(model, sample) if _qualifies(model) else None
+            found.append(_trials(model, own[0], sample, plan) if own else None)
+    return found
+
+
+def _sums(model: Any, sample: Sample) -> tuple[FloatArray, list[int]] | None:
+    """Return each bundle's Gram matrix, and for a polynomial the degree of each term."""
     try:
         design = _Design(model, sample)
-        if design.terms.shape[1] > _MOST_TERMS:
-            return None
-        grams = np.array([Z.T @ Z for Z in map(design.block, range(len(design.sizes)))])
+    except InputError:  # plain refits will name the cause
+        return None
+    if design.terms.shape[1] > _MOST_TERMS:
+        return None
+    terms = design.basis.polynomials_.terms.terms if model.basis else []
+    grams = np.array([Z.T @ Z for Z in map(design.block, range(len(design.sizes)))])
+    return grams, [sum(power for _, power in term) for term in terms]
+
+
+def _trials(model: Any, grams: FloatArray, sample: Sample, plan: Plan) -> Trials | None:
+    try:
         whole = _solve(grams.sum(axis=0)[None], model)
         folds, *smaller = (_fit(size[0], grams, sample, model) for size in plan.sizes)
-    except (InputError, np.linalg.LinAlgError):  # plain refits will cope, or name the cause
+    except np.linalg.LinAlgError:
         return None
     sizes = sample.bundle_sizes
 
@@ -83,6 +109,11 @@ def level_from_sums(
     """Measure a level from each bundle's sums, and the bundles that each split tests."""
     spread = spread_between((tested @ variance) / (tested @ sizes), int(tested[:, 0].sum()))
     return Level(rows, mean_from_sums(risk, sizes), mean_from_sums(variance, sizes), spread)
+
+
+def rows_met(trained: BoolArray, tested: BoolArray, sizes: IntArray) -> float:
+    """The training size that the average tested row met, as a harmonic mean."""
+    return 1 / float(np.average(1 / (trained @ sizes), weights=tested @ sizes))
 
 
 def bundles_in(sets: list[IntArray], sample: Sample) -> BoolArray:
@@ -113,7 +144,8 @@ class _Design:
         self.y, self.sizes = sample.target.values[sample.by_bundle], sample.bundle_sizes
         use = Use(penalised=type(model) is Ridge)
         table = Table(sample.inputs(sample.by_bundle))
-        self.terms: Matrix = fresh_basis(model.basis).prepare(table, self.y, None, use).X
+        self.basis: Any = fresh_basis(model.basis)
+        self.terms: Matrix = self.basis.prepare(table, self.y, None, use).X
         self.ends = np.cumsum(self.sizes)
         self.origin = self.terms[: self.ends[0]].mean(axis=0, dtype=np.float64), self.y.mean()
 
@@ -130,11 +162,7 @@ def _fit(panel: Panel, grams: FloatArray, sample: Sample, model: Any) -> _Fits:
     trained = bundles_in([split.train for split in panel], sample)
     sums = np.tensordot(trained.astype(np.float64), grams, 1)
     tested = bundles_in([split.test for split in panel], sample)
-    return _Fits(
-        _solve(sums, model),
-        tested,
-        1 / float(np.average(1 / sums[:, 0, 0], weights=tested @ sample.bundle_sizes)),
-    )
+    return _Fits(_solve(sums, model), tested, rows_met(trained, tested, sample.bundle_sizes))
 
 
 def _solve(sums: FloatArray, model: Any) -> FloatArray:

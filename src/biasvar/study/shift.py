@@ -27,7 +27,7 @@ class ShiftCauses:
 
     `outside` is the share of new rows that lie outside the old range in some column, and
     `changed` names the columns along which the relation changed. Unless `comparable`, too many
-    new rows are unlike any old one to tell the two causes apart, or without labels to bound the shift.
+    new rows are unlike any old one to tell the causes apart, or without labels to bound the shift.
     """
 
     source: str

@@ -27,7 +27,7 @@ from biasvar.study.verdict import LITTLE
 
 @dataclass(frozen=True)
 class _Walk:
-    """Every row's prediction and loss: cross-validated before `seam`, and walked forward from it."""
+    """Every row's prediction and loss: cross-validated before `seam`, then walked forward."""
 
     sample: Sample
     timeline: Timeline
@@ -36,7 +36,7 @@ class _Walk:
     losses: FloatArray
 
     def later_less(self, baseline: FloatArray) -> tuple[Measured, float]:
-        """Return the later rows' error less the mean of the first rows' `baseline`, and the memory."""
+        """Return the later rows' error less the first rows' mean `baseline`, and the memory."""
         later, first = np.arange(self.seam, len(self.sample)), np.arange(len(baseline))
         rise = mean_of(self.losses[later], self.sample, later) - mean_of(
             baseline, self.sample, first
@@ -82,8 +82,8 @@ def later_shift(
             pass
         else:
             note = (
-                f"The data changes within the table, so the split and the forecast are for its first {seam:,} rows, "
-                "and the shift is all that the later rows add."
+                f"The data changes within the table, so the split and the forecast are for its "
+                f"first {seam:,} rows, and the shift is all that the later rows add."
             )
             result = replace(split.result, rows=len(sample), notes=(note, *split.result.notes))
             amount = exactly(in_use.value - split.terms.risk.value, earlier.sample).doubted(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -31,7 +32,7 @@ class Dataset:
     X: pl.DataFrame
     y: pl.Series
     features: list[str]
-    roles: dict[str, str]
+    roles: dict[str, Any]
     rows: pl.Series
     notes: list[str]
 
