@@ -3,7 +3,7 @@
     python benchmarks/cluster.py [--rows 5e7] [--peer-rows 4e6] [--memory 1GB] [JOB ...]
 
 The jobs are forest, large and peers. Tables go to a temporary folder, 168 bytes a row, and are
-removed. dask-ml holds its table on the workers, so it is raced on a smaller one with no cap.
+removed. dask-ml holds its table on the workers, so it is raced on a smaller one that fits there.
 """
 
 import argparse
@@ -13,9 +13,9 @@ import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
-import dask
 import dask.dataframe as dd
 import joblib
 import numpy as np
@@ -33,7 +33,7 @@ FILE_ROWS = 250_000
 
 
 @contextmanager
-def workers(count, memory=None):
+def workers(count, memory="auto"):
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(
@@ -55,9 +55,7 @@ def warm_up():
     bv.LeastSquares().fit(X, X[:, 0] ** 2)
     bv.Logistic().fit(X, X[:, 0] ** 2 > 1)
     bv.noise_floor(X[:100, :2], X[:100, 0] ** 2, n_jobs=1)
-    tiny = dd.from_array(X[:100])
-    with dask.config.set(scheduler="sync"):
-        bv.LeastSquares().fit(tiny[[0, 1]], tiny[2])
+    import_module("biasvar.models.partitioned_rows")
     RandomForestRegressor(1).fit(X[:10], X[:10, 0])
 
 
@@ -125,17 +123,17 @@ def peers(options):
             for solver in options.solvers:
                 other = peer(solver=solver, C=1e12)  # no penalty to speak of
                 with warnings.catch_warnings(action="ignore"):
-                    seconds, _ = timed(fit_arrays, other, X, y)
+                    seconds, _ = timed(fit_arrays, other, table[[*FEATURES, target]])
                 miss = np.abs(other.coef_ - model.coef_).max()
                 times[f"dask-ml {solver} (coefficients off by {miss:.0e})"] = seconds
             fastest = min(times, key=times.get)
             report(f"{model}, {options.peer_rows:,} × 20 Parquet", ours, fastest, times[fastest])
 
 
-def fit_arrays(model, X, y):
-    """dask-ml takes arrays of known chunks. Both sides start from the files."""
-    X = X.to_dask_array(lengths=True)
-    model.fit(X, y.to_dask_array(lengths=True).astype(np.float64).rechunk(X.chunks[:1]))
+def fit_arrays(model, frame):
+    """dask-ml takes arrays of known chunks. It reads the files once, and keeps them in memory."""
+    both = frame.astype(np.float64).to_dask_array().persist().compute_chunk_sizes()
+    model.fit(both[:, :-1], both[:, -1])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 import os
 import time
+from dataclasses import replace
 
 import dask.array as da
 import joblib
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 from distributed import Client
 from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
 import biasvar as bv
@@ -112,8 +114,8 @@ def test_a_client_that_leaves_leaves_no_table(client):
     ],
     ids=str,
 )
-def test_trials_on_all_rows_equal_plain_refits(model, loss, tolerance, monkeypatch):
-    X, y = table(12_000)
+def test_trials_on_all_rows_equal_plain_refits(model, loss, tolerance):
+    X, y = table(12_000 if loss == "squared" else 50_000)  # the least that a study steps on
     y = y if loss == "squared" else np.digitize(y, [0, 1] if loss == "log" else [0])
     fitted = clone(model).fit(da.from_array(X, 5000), da.from_array(y, 5000))
     setting = prepare(X, y, loss_for([model], loss), n_jobs=1)
@@ -123,9 +125,8 @@ def test_trials_on_all_rows_equal_plain_refits(model, loss, tolerance, monkeypat
     dealt = bundled_trials.bundles_of(setting.seed, 120, 0, len(y))
     vars(setting.sample)["bundles"] = dealt.astype(np.intp)
     plan = plan_refits(setting if loss == "squared" else _unstratified(X, setting, dealt))
-    monkeypatch.setattr("biasvar.study.levels.linear_trials", lambda *_: None)
-    theirs = try_model(model, setting, plan)
-    assert ours.validation_rows == theirs.validation_rows
+    theirs = try_model(make_pipeline(model), setting, plan)  # a pipeline takes no shortcut
+    assert ours.validation_rows == pytest.approx(theirs.validation_rows)
     assert ours.train_error.value == pytest.approx(theirs.train_error.value, rel=1e-9)
     assert ours.validation.value == pytest.approx(theirs.validation.value, rel=tolerance / 100)
     for a, b in zip(ours.levels, theirs.levels, strict=True):
@@ -138,7 +139,7 @@ def test_trials_on_all_rows_equal_plain_refits(model, loss, tolerance, monkeypat
 def _unstratified(X, setting, dealt):
     plain = prepare(X, X[:, 0], loss_for([bv.Ridge()], None))
     vars(plain.sample)["bundles"] = dealt.astype(np.intp)
-    return type(setting)(plain.sample, setting.loss, setting.seed, setting.workers)
+    return replace(setting, sample=plain.sample)
 
 
 def test_a_linear_model_is_diagnosed_on_all_rows(client, monkeypatch):
@@ -175,6 +176,23 @@ def test_a_small_dask_table_is_studied_whole(awkward, cut):
         for t in (cut(awkward), awkward)
     )
     assert ours == theirs
+
+
+@pytest.mark.parametrize(("share", "reads"), [(0.3, 1), (0, 2)])
+def test_partitions_are_held_only_with_room_and_only_for_the_fit(
+    client, tmp_path, monkeypatch, share, reads
+):
+    def read(block, block_id=None):
+        with (tmp_path / str(block_id[0])).open("a") as log:
+            log.write("x")
+        return block
+
+    monkeypatch.setattr("biasvar.models.partitions._HELD_SHARE", share)
+    X, y = (da.from_array(values, 2000) for values in table(8000))
+    model = bv.LeastSquares().fit(X.map_blocks(read, meta=np.empty((0, 0))), y)
+    assert len((tmp_path / "0").read_text()) == reads
+    wait_until(lambda: not client.cluster.scheduler.tasks)
+    assert model.summary("HC3").rows == 8000
 
 
 def test_a_worker_that_dies_changes_no_study(client, on_cluster, tmp_path):

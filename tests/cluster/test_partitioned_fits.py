@@ -37,7 +37,7 @@ def assert_same_fit(ours, theirs):
     ids=str,
 )
 def test_a_frame_is_fitted_as_in_memory(request, awkward, cut, model, target, weighted):
-    if not weighted and getattr(model, "alpha", 0) in (0, "auto"):  # the rest on Dask's threads
+    if weighted and isinstance(model, bv.Lasso | bv.LeastSquares):  # the rest on Dask's threads
         request.getfixturevalue("client")
 
     def fit(table):

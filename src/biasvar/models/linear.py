@@ -109,10 +109,12 @@ class LinearModel(TableEstimator):
         from biasvar.models.partitions import Partitions, located
 
         use, self.basis_ = self._use(), fresh_basis(self.basis)
+        partitions = Partitions(X, y, weights)
         try:
-            table, rows = prepare_partitions(self, Partitions(X, y, weights), use)
-            self._training = Training(rows, None, None)
-            return self._fit_rows(rows, table, rows.require_finite)
+            with partitions.held():
+                table, rows = prepare_partitions(self, partitions, use)
+                self._training = Training(rows, None, None)
+                return self._fit_rows(rows, table, rows.require_finite)
         except CellError as error:
             raise located(error) from None
 

@@ -1,6 +1,7 @@
 """A Dask table as parts that never meet: a function runs on each, and the results are added."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, TypeVar
@@ -9,8 +10,10 @@ from uuid import uuid4
 import dask.array as da
 import numpy as np
 import pandas as pd  # type: ignore[import-untyped]
+from dask.base import get_scheduler
 from dask.dataframe.dispatch import concat
 from dask.delayed import Delayed, delayed
+from dask.sizeof import sizeof
 from dask.task_spec import Task, TaskRef
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
@@ -24,6 +27,8 @@ Total = TypeVar("Total")
 
 _ROW_BITS = 40
 _FAN_IN = 4
+_HELD_SHARE = 0.3  # of the workers' free memory
+_LEAST_HELD = 2**12  # bytes; a partition this small says nothing of the others
 _ALIKE = "Take all from one Dask table, or give them the same partitions."
 
 
@@ -38,6 +43,9 @@ class Part:
 
     def __len__(self) -> int:
         return len(self.numbers)
+
+    def __sizeof__(self) -> int:
+        return sum(map(sizeof, vars(self).values()))
 
     @property
     def partition(self) -> int:
@@ -76,20 +84,49 @@ class Partitions:
         self.weighted = weights is not None
         given = {"X": X, "y": y} | ({"sample_weight": weights} if self.weighted else {})
         self._graph: dict[Any, Any] = {}
-        self._keys = []
+        sources: list[list[Any]] = []
         for name, values in given.items():
             if not is_partitioned(values):
                 raise InputError(f"X is a Dask table, so {name} must be one too. {_ALIKE}")
             pieces = _pieces(values, X)
             self._graph |= pieces[0].dask
-            self._keys.append([piece.key for piece in pieces])
-            if len(pieces) != len(self):
+            sources.append([self._source(piece.key) for piece in pieces])
+            if len(pieces) != (count := len(sources[0])):
                 raise InputError(
-                    f"X has {len(self):,} partitions, but {name} has {len(pieces):,}. {_ALIKE}"
+                    f"X has {count:,} partitions, but {name} has {len(pieces):,}. {_ALIKE}"
                 )
+        name, each = f"biasvar_read-{uuid4().hex}", enumerate(zip(*sources, strict=True))
+        self._parts = [Task((name, k), _read, k, *parts) for k, parts in each]
 
     def __len__(self) -> int:
-        return len(self._keys[0])
+        return len(self._parts)
+
+    def _source(self, key: Any) -> Any:
+        """A plain read joins the task that uses it, so its rows never cross the network."""
+        task = self._graph.get(key)
+        return task if isinstance(task, Task) and not task.dependencies else TaskRef(key)
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Read the table only once meanwhile, if a cluster's workers have ample room for it."""
+        client: Any = getattr(get_scheduler(), "__self__", None)
+        graph, parts = self._graph, self._parts
+        if hasattr(client, "scheduler_info") and self._has_room(client):
+            keys = [part.key for part in parts]
+            futures = client.get(graph | dict(zip(keys, parts, strict=True)), keys, sync=False)
+            self._graph, self._parts = dict(zip(keys, futures, strict=True)), [*map(TaskRef, keys)]
+        try:
+            yield
+        finally:
+            self._graph, self._parts = graph, parts
+
+    def _has_room(self, client: Any) -> bool:
+        """Judge by the middle partition. Should that mislead, Dask spills to disk."""
+        task = Task(f"biasvar_size-{uuid4().hex}", sizeof, self._parts[len(self) // 2])
+        size = Delayed(task.key, self._graph | {task.key: task}).compute()
+        workers = client.scheduler_info(n_workers=-1)["workers"].values()
+        free = sum((each["memory_limit"] or 0) - each["metrics"]["memory"] for each in workers)
+        return bool(size > _LEAST_HELD and size * len(self) < _HELD_SHARE * free)
 
     def sum(
         self,
@@ -102,11 +139,11 @@ class Partitions:
         With `extras` it is `function(part, extra)`, and a part whose extra is None is not read.
         """
         name, level = uuid4().hex, []
-        for k, keys in enumerate(zip(*self._keys, strict=True)):
+        for k, part in enumerate(self._parts):
             if extras is None or extras[k] is not None:
                 more = () if extras is None else (extras[k],)
                 key = f"biasvar_part-{name}", k
-                level.append(Task(key, _apply, function, more, k, *map(TaskRef, keys)))
+                level.append(Task(key, _apply, function, more, part))
         graph = self._graph | {task.key: task for task in level}
         while len(level) > 1:
             groups = [level[i : i + _FAN_IN] for i in range(0, len(level), _FAN_IN)]
@@ -169,9 +206,7 @@ def _pieces(values: Any, X: Any) -> list[Any]:
     return list(values.to_delayed().ravel())
 
 
-def _apply(
-    function: Callable[..., Any], more: tuple[Any, ...], k: int, X: Any, *vectors: Any
-) -> Any:
+def _read(k: int, X: Any, *vectors: Any) -> Part | InputError | None:
     """Bad input is returned, since a worker would log a traceback for whatever is raised."""
     if any(len(vector) != len(X) for vector in vectors):
         return InputError(f"X, y or the weights differ in length in partition {k:,}. {_ALIKE}")
@@ -181,13 +216,20 @@ def _apply(
         X = X.to_frame() if isinstance(X, pd.Series) else X
         y = read_vector(vectors[0], "y", len(X))
         part = Part(X, y, None, (k << _ROW_BITS) + np.arange(len(X)))
-        if vectors[1:]:
-            name, table = "sample_weight", part.table()
-            weights = read_numbers(read_vector(vectors[1], name, len(X)), name, table)
-            table.refuse(weights < 0, name, "is negative")
-            part = Part(X, y, weights, part.numbers)
-            part = part if weights.all() else part.take(weights > 0)
-        return function(part, *more) if len(part) else None
+        if not vectors[1:]:
+            return part
+        name, table = "sample_weight", part.table()
+        weights = read_numbers(read_vector(vectors[1], name, len(X)), name, table)
+        table.refuse(weights < 0, name, "is negative")
+    except InputError as error:
+        return error
+    part = Part(X, y, weights, part.numbers)
+    return part if weights.all() else part.take(weights > 0) or None
+
+
+def _apply(function: Callable[..., Any], more: tuple[Any, ...], part: Any) -> Any:
+    try:
+        return function(part, *more) if isinstance(part, Part) else part
     except InputError as error:
         return error
 

@@ -26,7 +26,7 @@ from biasvar.numerics.logistic import Penalty
 from biasvar.numerics.newton import Absolute, Quadratic
 from biasvar.numerics.rows import Block, Rows
 from biasvar.study.levels import plan_refits
-from biasvar.study.linear_trials import bundles_in, level_from_sums
+from biasvar.study.linear_trials import bundles_in, level_from_sums, rows_met
 from biasvar.study.losses import Loss
 from biasvar.study.measured import mean_from_sums
 from biasvar.study.sample import LARGE
@@ -122,7 +122,7 @@ def bundled_trials(fitted: Any, setting: Setting, by_row: Callable[[], RowTerms]
         return totals
 
     (train, _), (validation, _), *smaller = rows.sum_pieces(scores, operator.add)
-    counts = [float((each @ sizes).mean()) for each in trained]
+    counts = [rows_met(*held, sizes) for held in zip(trained, tested, strict=True)]
     levels = [
         level_from_sums(size, risk, variance, held, sizes)
         for size, (risk, variance), held in zip(counts[1:], smaller, tested[1:], strict=True)
