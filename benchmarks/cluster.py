@@ -91,7 +91,9 @@ def forest(options):
     runs = []
     for count in (1, 2):
         with workers(count), joblib.parallel_config(backend="dask"):
-            runs.append(timed(bv.diagnose, RandomForestRegressor(), X, y, progress=False))
+            runs.append(
+                timed(bv.diagnose, RandomForestRegressor(options.trees), X, y, progress=False)
+            )
     (one, first), (two, second) = runs
     assert first.to_dict() == second.to_dict()
     report(f"Diagnose a forest, {len(X):,} × 8, on 2 workers", two, "1 worker", one, goal=1.7)
@@ -142,6 +144,7 @@ if __name__ == "__main__":
     parser.add_argument("jobs", nargs="*", default=list(jobs))
     for name, default in {"--rows": 5e7, "--peer-rows": 4e6, "--forest-rows": 3000}.items():
         parser.add_argument(name, type=lambda text: int(float(text)), default=int(default))
+    parser.add_argument("--trees", type=int, default=50)
     parser.add_argument("--memory", default="1GB")
     parser.add_argument("--solvers", nargs="+", default=["lbfgs", "newton"], help="or admm")
     options = parser.parse_args()

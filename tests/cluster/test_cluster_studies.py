@@ -161,6 +161,20 @@ def test_a_linear_model_is_diagnosed_on_all_rows(client, monkeypatch):
     assert "100,000" in str(found)
 
 
+@pytest.mark.parametrize(("model", "target"), [(bv.Logistic(), "sold"), (bv.Ridge(), "price")])
+def test_labels_and_timestamps_are_diagnosed_on_all_rows(awkward, cut, monkeypatch, model, target):
+    monkeypatch.setattr(drawn, "SAMPLE_ROWS", 5100)
+    ours, theirs = (
+        bv.decompose(model, t[["stamp", "size", "town"]], t[target], noise=0.1, n_jobs=1)
+        for t in (cut(awkward), awkward)
+    )
+    assert ours.rows == 6000
+    assert ours.train_error.value == pytest.approx(theirs.train_error.value, rel=1e-9)
+    assert ours.risk.value == pytest.approx(theirs.risk.value, rel=0.005)
+    # The two deal different splits, so their variances agree only within their intervals.
+    assert theirs.variance.low < ours.variance.value < theirs.variance.high
+
+
 def test_another_model_is_diagnosed_on_a_stated_sample(monkeypatch):
     monkeypatch.setattr(drawn, "SAMPLE_ROWS", 600)
     X, y = (da.from_array(values, 7000) for values in table(20_000))

@@ -22,7 +22,8 @@ from biasvar.numerics.folds import Fold, deal, deal_folds, select, tie_breaker
 from biasvar.numerics.moments import Moments, Spread
 from biasvar.numerics.rows import Block, Rows, spaced
 
-_MOST_CELLS = 2**23  # that are expanded at once on a worker, or fetched as a sample
+_MOST_CELLS = 2**23  # that are expanded at once on a worker
+_MOST_FETCHED = 2**22  # cells; one worker joins a sample, and holds it about three times over
 _SHAPING_ROWS = 100_000
 _MOST_DEALT_TOGETHER = 5_000_000  # rows
 
@@ -96,7 +97,7 @@ class PartitionedRows:
         rows, columns = self.shape
         if count <= min(Watch.rows, self.pilot.shape[0]):
             return self.pilot.sample(count)
-        count = min(count, max(_MOST_CELLS // max(columns, 1), 20 * columns))
+        count = min(count, max(_MOST_FETCHED // max(columns, 1), 20 * columns))
         return self.expansion.rows(self.partitions.take(self.sizes, spaced(rows, count)))
 
     def mapped(self, function: Callable[[FloatArray], FloatArray]) -> "PartitionedRows":
