@@ -113,7 +113,7 @@ def test_a_missing_extra_names_the_install_command(cluster, files, monkeypatch):
     for source, more in [(files[0], []), (files[1], ["--scheduler", cluster.scheduler_address])]:
         result = run("diagnose", source, "--target", "price", *more)
         assert result.exit_code == 2
-        assert 'pip install "biasvar[dask]"' in result.stderr
+        assert 'pip install ".[dask]"' in result.stderr
 
 
 def test_nothing_else_imports_dask():

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from biasvar.study.measured import Measured
+from biasvar.study.sample import LARGE
 from biasvar.study.trials import Level, Trials
 
 # These were set on the scorecard's tuning truths. The result is flat in each, within a factor of 2.
@@ -39,6 +40,8 @@ def carry(trials: Trials, rows: int, signed: bool) -> Carried:
     if validation.value == 0:
         return Carried(validation, validation, 0.0)
     variance, error, luck = _at_validation(trials, signed)
+    if rows > LARGE:  # five folds give only a rough spread: Student's quantile, not the normal's
+        error *= 1.4
     decay = slope(half.variance.value, variance, trials.validation_rows / half.rows)
     decay = float(np.clip(decay, 0, 3))
     kept = (rows / trials.validation_rows) ** -decay

@@ -32,16 +32,20 @@ _MOST_BIAS = 1.3
 
 @dataclass(frozen=True)
 class Floor:
-    """The floor, and how much lower it may be, beyond sampling error, were there more rows."""
+    """The floor, and how much lower it may be, beyond sampling error, were there more rows.
+
+    `guess` is what was taken off for the references' own bias. They may have none.
+    """
 
     level: Measured
     reach: float = 0.0
     given: bool = False
     notes: tuple[str, ...] = ()
     row_terms: FloatArray | None = None
+    guess: float = 0.0
 
     def estimate(self) -> Estimate:
-        return self.level.estimate().widened(down=self.reach).within(0)
+        return self.level.estimate().widened(self.reach, self.guess).within(0)
 
 
 @dataclass(frozen=True)
@@ -130,7 +134,7 @@ def measure_floor(setting: Setting) -> Floor:
     row_terms = np.full(len(sample), level.value)
     row_terms[rows] = terms
     level = level.at(max(level.value - likely, 0))
-    return Floor(level, most - likely, False, encoded.notes, row_terms)
+    return Floor(level, most - likely, False, encoded.notes, row_terms, likely)
 
 
 def refit_references(

@@ -19,7 +19,8 @@ _SHRINKAGE = 1.2
 class Terms:
     """`reach` is how much of the noise may really be bias², beyond sampling error.
 
-    `shrunk` is what was taken off bias² as likely chance. The intervals still allow for it.
+    `shrunk` is what was taken off bias² as likely chance. The intervals still allow for it, and
+    for the floor's `guess`.
     `unseen` is an error rate that so few rows could miss altogether.
     """
 
@@ -29,6 +30,7 @@ class Terms:
     noise: Measured
     reach: float
     shrunk: float
+    guess: float
     unseen: float
     rounding: float
     signed: bool
@@ -40,13 +42,15 @@ class Terms:
 
     def estimates(self) -> dict[str, Estimate]:
         risk = self.risk.estimate().within(0)
-        noise = self.noise.estimate().widened(down=self.reach + self.shrunk).within(0, risk.high)
+        noise = (
+            self.noise.estimate().widened(self.reach + self.shrunk, self.guess).within(0, risk.high)
+        )
         least_variance = -risk.high if self.signed else 0
         most_bias = np.inf if self.signed else risk.high
         ends = {
             "risk": risk,
             "bias2": self.bias2.estimate()
-            .widened(up=self.reach + self.shrunk)
+            .widened(self.guess, self.reach + self.shrunk)
             .within(0, most_bias),
             "variance": self.variance.estimate().within(least_variance, risk.high),
             "noise": noise,

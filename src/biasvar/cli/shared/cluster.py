@@ -21,7 +21,7 @@ _PATIENCE_SECONDS = 5
 
 def _require_dask(what: str) -> None:
     if not all(map(find_spec, ("dask", "distributed", "pandas", "pyarrow"))):
-        raise InputError(f'{what} needs Dask. Install it: pip install "biasvar[dask]"')
+        raise InputError(f'{what} needs Dask. In the checkout, run: pip install ".[dask]"')
 
 
 def open_folder(path: Path, reading: "Reading") -> "Folder | None":
