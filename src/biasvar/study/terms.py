@@ -101,6 +101,7 @@ def split_error(trials: Trials, floor: Floor, setting: Setting) -> Terms:
         noise,
         reach,
         shrunk,
+        floor.guess,
         unseen,
         sample.rounding,
         setting.loss.signed,
