@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import chdtrc
 
 from biasvar.models.columns import Column
 from biasvar.numerics.arrays import BoolArray, FloatArray, IntArray
@@ -65,22 +66,32 @@ class Eras:
     def moved(self) -> tuple[tuple[Moved, ...], float]:
         """Name the columns that moved, and give the share of new rows outside the old range."""
         found, outside = [], np.zeros(int(self.new.sum()), dtype=bool)
-        ones = np.ones(len(self.new))
         for name, column in zip(self.names, self.columns, strict=True):
             beyond = _outside(column.values[~self.new], column.values[self.new], column.kind)
             outside |= beyond
-            bins = cut(column, _BINS)
-            chance, distance = 1.0, 0.0
-            for i in range(bins.max() + 1):
-                shares, doubts = bin_means((bins == i) * 1.0, self.new * 1, 2, self.units, ones)
-                distance += abs(shares[1] - shares[0]) / 2
-                least = np.mean(bins == i) * np.mean(bins != i) / np.bincount(self.new)
-                chance = min(chance, chance_of_spread(shares, np.maximum(doubts, least + 1e-300)))
-            sure = chance * (bins.max() + 1) < SURE / len(self.names)
+            distance, chance = self._contrast(cut(column, _BINS))
+            sure = chance < SURE / len(self.names)
             if distance > _NOTICEABLE and (sure or (distance > 0.7 and beyond.mean() > 0.5)):
                 found.append(Moved(name, float(distance), float(beyond.mean())))
         found.sort(key=lambda moved: -moved.distance)
         return tuple(found[:_MOST_NAMED]), float(outside.mean())
+
+    def _contrast(self, bins: IntArray) -> tuple[float, float]:
+        """Return the distance between the sides' shares of the bins, and its chance if none moved.
+
+        The old rows alone say how far dependence inflates chance, since the new may be drifting.
+        """
+        ones, side = np.ones(len(bins)), self.new.astype(np.intp)
+        sizes, whole = np.bincount(side), np.bincount(bins) / len(bins)
+        measured = [
+            bin_means(ones * (bins == i), side, 2, self.units, ones) for i in range(len(whole))
+        ]
+        (old, new), (doubts, _) = np.transpose(measured, (1, 2, 0))
+        inflation = np.max(
+            doubts * sizes[0] / (old * (1 - old) + 1e-9), initial=1, where=old > 0.05
+        )
+        squares = np.sum((new - old) ** 2 / whole) / np.sum(1 / sizes) / inflation
+        return float(np.abs(new - old).sum() / 2), float(chdtrc(max(len(whole) - 1, 1), squares))
 
     def changed(self, residual: FloatArray, weights: FloatArray) -> tuple[str, ...]:
         """Name the columns along which the residuals of new rows depart from those of old ones."""

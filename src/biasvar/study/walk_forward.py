@@ -46,7 +46,7 @@ class _Walk:
         terms[first] -= baseline / len(first)
         # Blocks that differ for good are the signal here, and must not count as chance.
         error, memory = self.timeline.error_of_sum(terms, self.seam)
-        return (rise * min(error / (rise.error or 1), 1)).at(rise.value), memory
+        return (rise * min(error / (rise.error or 1), 1.2)).at(rise.value), memory
 
 
 def later_shift(
