@@ -60,6 +60,8 @@ def _at_validation(trials: Trials, signed: bool) -> tuple[float, float, float]:
     if half.variance.value == 0 and half.spread == 0:
         return 0.0, 0.0, 0.0
     routes = np.array([_by_power_law(trials), _by_subtraction(trials), _by_training_error(trials)])
+    if signed:  # an effect on the error depends on the test rows' labels, however small it is
+        routes[0, 1] = np.hypot(routes[0, 1], half.variance.error)
     values = np.clip(routes[:, 0], -risk if signed else 0, risk)
     precisions = (routes[:, 1] / risk + 1e-9) ** -2
     # Noise + bias² does not grow by much with the rows, so what a risk has beyond it is variance.
@@ -71,7 +73,8 @@ def _at_validation(trials: Trials, signed: bool) -> tuple[float, float, float]:
     # Variance that the training error does not betray comes from choices between near equals,
     # which one table tips one way. And a vote of three only hints at what a vote of all would do.
     tipped = 0.25 * max(variance - abs(risk - train) / 2, 0) * min(train / risk, 1)
-    error = np.linalg.norm([risk * precisions.sum() ** -0.5, tipped, 0.12 * variance * signed])
+    vote = (0.12 * abs(variance) + 0.5 * half.variance.error) * signed
+    error = np.linalg.norm([risk * precisions.sum() ** -0.5, tipped, vote])
     # What subtraction finds beyond the others is partly luck in cross-validation's own fits.
     blur = (trials.validation - half.systematic).error / risk
     by_chance = precisions[1] * (_GAP_ERROR * blur) ** 2 / (1 + (blur / 0.3) ** 2)
