@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.signal import fftconvolve
 
 from biasvar.errors import InputError
 from biasvar.models.columns import Column
@@ -92,5 +91,5 @@ def _memory(moment: IntArray, target: Target) -> int:
     values = target.values == np.bincount(target.values).argmax() if target.classes else None
     series = np.bincount(moment, target.values if values is None else values) / np.bincount(moment)
     series -= series.mean()
-    covariance = fftconvolve(series, series[::-1])[len(series) - 1 :]
+    covariance = np.fft.irfft(np.abs(np.fft.rfft(series, 2 * len(series))) ** 2)[: len(series)]
     return max(int(np.argmax(covariance <= _FADED * covariance[0])) - 1, 0)

@@ -65,7 +65,7 @@ class Workers:
         count = effective_n_jobs(-1 if self.n_jobs is None else self.n_jobs)
         done, fastest = 0, np.inf
         while done < len(tasks) and not (
-            count > 1 and self._worth_workers(len(tasks) - done, fastest, threads)
+            count > 1 and self._worth_workers(done, len(tasks) - done, fastest, threads)
         ):
             start = time.perf_counter()
             with parallel_config("sequential"):
@@ -84,10 +84,11 @@ class Workers:
                 )
             yield from running
 
-    def _worth_workers(self, left: int, seconds_each: float, threads: bool) -> bool:
+    def _worth_workers(self, done: int, left: int, seconds_each: float, threads: bool) -> bool:
         if left == 1 or threads:
             return left > 1
-        if seconds_each == np.inf:  # one task here first, to size the batches
+        # Time a second task too, unless the first took longer than imports could explain.
+        if done == 0 or (done == 1 and seconds_each < _WORTH_PROCESSES_SECONDS / 2):
             return False
         least = _BATCH_SECONDS if self._processes_started else _WORTH_PROCESSES_SECONDS
         return self.n_jobs is not None or left * seconds_each > least
