@@ -234,8 +234,8 @@ def caveats(result: Decomposition) -> list[str]:
     sentences = []
     if result.noise_is_bound and not result.exact:
         sentences.append(
-            "Bias and noise cannot be fully told apart with these rows: the noise may be lower "
-            "than shown, and the bias higher. The intervals allow for it."
+            "Bias and noise cannot be fully told apart with these rows. Read the figures as "
+            "noise at most, bias² at least. The intervals allow for it."
         )
     if result.heavy_tailed and not result.exact:
         rough = "A few rows make much of the error, so every figure here is rough."
