@@ -12,7 +12,7 @@ from biasvar.study.measured import mean_of
 from biasvar.study.refit import Refit, describe_failures, stack_predictions
 from biasvar.study.sample import LARGE
 from biasvar.study.setting import Setting
-from biasvar.study.splits import Plan, Split, require_training_rows
+from biasvar.study.splits import Panel, Plan, Split, require_training_rows
 from biasvar.study.trials import Level, RowTerms, Trials, spread_between
 
 _MOST_WARNINGS = 3
@@ -47,7 +47,7 @@ def try_model(model: Any, setting: Setting, plan: Plan, label: str = "Refitting"
     fitted = setting.loss.value(sample.target.values, refitted[0][0].predictions)
     by_row = RowTerms(held_out, row_loss, measured[0][1])
     trials = Trials(
-        training_rows(folds),
+        training_rows([split for panel in plan.folds for split in panel]),
         mean_of(row_loss, sample, everything),
         mean_of(fitted, sample, everything),
         [level for level, _ in measured],
@@ -57,11 +57,17 @@ def try_model(model: Any, setting: Setting, plan: Plan, label: str = "Refitting"
     if not _peaks(trials):
         return trials
     panel = setting.splitter("finer folds").folds(_FINER_FOLDS)
-    finer = setting.refit(model, [panel], label)
-    require_success(finer[0])
-    losses = setting.loss.value(sample.target.values, stack_predictions(finer[0], len(sample))[1])
-    validation = mean_of(losses[0], sample, everything)
-    return replace(trials, validation_rows=training_rows(finer), validation=validation, peaked=True)
+    finer = setting.loss.value(sample.target.values, predict_held_out(model, setting, panel, label))
+    validation = mean_of(finer, sample, everything)
+    return replace(trials, validation_rows=training_rows(panel), validation=validation, peaked=True)
+
+
+def predict_held_out(model: Any, setting: Setting, panel: Panel, label: str) -> FloatArray:
+    """Return the one prediction of each row that the panel tests."""
+    refits = setting.refit(model, [panel], label)[0]
+    require_success(refits)
+    predictions: FloatArray = stack_predictions(refits, len(setting.sample))[1][0]
+    return predictions
 
 
 def _peaks(trials: Trials) -> bool:
@@ -78,9 +84,8 @@ def require_success(refits: list[Refit]) -> None:
         raise InputError(f"The model could not be fitted. {failures}")
 
 
-def training_rows(panels: list[list[Refit]]) -> float:
+def training_rows(splits: list[Split]) -> float:
     """The training size that the average tested row met. Errors go as 1 / rows: a harmonic mean."""
-    splits = [refit.split for panel in panels for refit in panel]
     return 1 / float(
         np.average([1 / len(s.train) for s in splits], weights=[len(s.test) for s in splits])
     )
@@ -97,9 +102,8 @@ def _level(panels: list[list[Refit]], setting: Setting) -> tuple[Level, FloatArr
         variance += terms / len(panels)
         by_split += [terms[refit.split.test].mean() for refit in panel]
     measures = mean_of(risk, sample, rows), mean_of(variance, sample, rows)
-    return Level(
-        training_rows(panels), *measures, spread_between(np.array(by_split), len(fits))
-    ), variance
+    size = training_rows([refit.split for panel in panels for refit in panel])
+    return Level(size, *measures, spread_between(np.array(by_split), len(fits))), variance
 
 
 def _notes(refits: list[Refit]) -> list[str]:

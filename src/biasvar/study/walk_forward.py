@@ -10,13 +10,11 @@ from biasvar.models.columns import read_columns
 from biasvar.numerics.arrays import FloatArray
 from biasvar.study.decomposition import Analysis, analyse
 from biasvar.study.estimate import Estimate
-from biasvar.study.levels import require_success
+from biasvar.study.levels import predict_held_out
 from biasvar.study.measured import Measured, exactly, mean_of
 from biasvar.study.movement import Eras
 from biasvar.study.noise import NoiseFloor
-from biasvar.study.refit import stack_predictions
 from biasvar.study.sample import FEWEST_ROWS, FEWEST_UNITS, Sample
-from biasvar.study.setting import Setting
 from biasvar.study.shift import MOST_COMPARED, Shift, ShiftCauses, find_causes, renumbered
 from biasvar.study.splits import Panel, require_training_rows
 from biasvar.study.target import check_learnable
@@ -61,12 +59,12 @@ def later_shift(
     sample, timeline = setting.sample, setting.sample.timeline
     assert timeline is not None
     panel = require_training_rows(setting.splitter("forward").forward())
-    later = _held_out(model, setting, panel, "Walking forward")
+    later = predict_held_out(model, setting, panel, "Walking forward")
     seam = len(sample) - len(later)
     try:
         earlier = replace(setting, sample=_first_rows(sample, timeline, seam))
         folds = require_training_rows(earlier.splitter("splits").folds(10))
-        before = _held_out(model, earlier, folds, "The earlier half")
+        before = predict_held_out(model, earlier, folds, "The earlier half")
     except InputError:  # too little to learn from alone
         earlier, before = setting, by_row.held_out[0, :seam]
     predictions = np.concatenate([before, later])
@@ -97,13 +95,6 @@ def later_shift(
     return analysis, Shift(
         amount, analysis.terms.risk + amount, _causes(analysis, walk, amount, memory)
     )
-
-
-def _held_out(model: Any, setting: Setting, panel: Panel, label: str) -> FloatArray:
-    refits = setting.refit(model, [panel], label)[0]
-    require_success(refits)
-    predictions: FloatArray = stack_predictions(refits, len(setting.sample))[1][0]
-    return predictions
 
 
 def _first_rows(sample: Sample, timeline: Timeline, count: int) -> Sample:
