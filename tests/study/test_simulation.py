@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from scipy.special import expit
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression, PoissonRegressor
@@ -10,6 +11,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import biasvar as bv
+from biasvar.study.local_rounds import LocalRounds
+from biasvar.study.losses import loss_named
+from biasvar.study.points import choose_points
+from biasvar.study.rounds import Rounds
 
 DESIGN = np.random.default_rng(0).standard_normal((40, 3))
 BETA = np.array([1.0, -2.0, 0.5])
@@ -49,9 +54,9 @@ def test_ridge_coefficients_follow_their_formulas():
     gram = centred.T @ centred
     inverse = np.linalg.inv(gram + 7 * np.eye(3))
     coef = bv.simulate(bv.Ridge(7.0, standardize=False), FIXED).coefficients
-    np.testing.assert_allclose(coef.truth, [3, *BETA], atol=1e-10)
-    np.testing.assert_allclose(coef.bias[1:], -7 * inverse @ BETA, atol=1e-10)
-    np.testing.assert_allclose(coef.variance[1:], 4 * np.diag(inverse @ gram @ inverse), atol=1e-10)
+    assert_allclose(coef.truth, [3, *BETA], atol=1e-10)
+    assert_allclose(coef.bias[1:], -7 * inverse @ BETA, atol=1e-10)
+    assert_allclose(coef.variance[1:], 4 * np.diag(inverse @ gram @ inverse), atol=1e-10)
     assert coef.total_mse == pytest.approx(coef.total_bias2 + coef.total_variance)
 
 
@@ -105,8 +110,8 @@ def test_logistic_coefficients_aim_at_the_true_ones():
         inputs=lambda rng, n: rng.normal(size=(n, 1)),
     )
     coef = bv.simulate(bv.Logistic(), truth, n=200, rounds=60).coefficients
-    np.testing.assert_allclose(coef.truth, [1, 2], atol=1e-6)
-    np.testing.assert_allclose(coef.mean, [1, 2], atol=0.2)
+    assert_allclose(coef.truth, [1, 2], atol=1e-6)
+    assert_allclose(coef.mean, [1, 2], atol=0.2)
 
 
 def test_curves_and_comparisons_take_a_truth(parabola):
@@ -149,3 +154,63 @@ def test_coefficients_under_another_link_are_not_judged():
     assert bv.simulate(LinearRegression(), FIXED, rounds=20).coefficients.truth[0] == pytest.approx(
         3
     )
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        lambda rng, n: rng.uniform(0, 4, (n, 1)),
+        lambda rng, n: 1e6 + rng.normal(size=(n, 1)),
+        lambda rng, n: rng.integers(0, 6, (n, 1)),
+        lambda rng, n: rng.standard_cauchy((n, 1)),
+        lambda rng, n: rng.choice([0.0, 1.0, 5.0], (n, 1), p=[0.94, 0.03, 0.03]),
+    ],
+    ids=["even", "far from zero", "tied", "long-tailed", "nearly constant"],
+)
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"bandwidth": 1.0},
+        {"bandwidth": 0.1, "degree": 2, "kernel": "tricube"},
+        {"bandwidth": 1e9},
+        {"span": 0.3},
+        {"span": 0.01, "degree": 0},
+    ],
+    ids=str,
+)
+def test_designs_laid_end_to_end_fit_as_they_do_alone(inputs, setting):
+    truth = bv.Truth(lambda X: np.sin(X[:, 0]), inputs, lambda X: 1 + np.cos(X[:, 0]) / 2)
+    points = choose_points(truth, False, True, np.random.default_rng(0))
+    work = bv.LocalRegression(**setting), truth, 30, loss_named("squared"), points, 5
+    together, alone = LocalRounds(*work).run(1), Rounds(*work).run(1)
+    for name in ("mean_prediction", "risk_at", "train_error", "risks", "fit"):
+        assert_allclose(getattr(together, name), getattr(alone, name), rtol=1e-6, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("model", "columns"),
+    [
+        (poly(2), 2),
+        (bv.Ridge(3.0), 80),
+        (bv.LocalRegression(0.7), 1),
+        (bv.LocalRegression(robust=True), 1),
+        (bv.LocalRegression(span=0.5), 2),
+    ],
+)
+def test_prediction_moments_are_those_of_the_smoother_weights(model, columns):
+    rng = np.random.default_rng(0)
+    X, new = rng.normal(size=(60, columns)).round(1), rng.normal(size=(9, columns))
+    mean, variance = rng.normal(size=60), rng.random(60)
+    L = model.fit(X, mean + X[:, 0], rng.uniform(0.5, 2, 60)).smoother_weights(new)
+    assert_allclose(model.prediction_moments(new, mean, variance), [L @ mean, L**2 @ variance])
+    assert_allclose(model.prediction_moments(new, 5, 1)[0], 5)
+    with pytest.raises(bv.InputError, match="60 training rows"):
+        model.prediction_moments(new, mean[:9], 1)
+
+
+@pytest.mark.parametrize("model", [bv.LeastSquares(), bv.LocalRegression(0.1)])
+def test_a_long_fixed_design_needs_no_square_matrix(model):
+    truth = bv.Truth(lambda X: X[:, 0], np.linspace(0, 1, 30_000)[:, None], 1.0)
+    freedom = 2 if isinstance(model, bv.LeastSquares) else 0.6 / 0.1
+    variance = bv.simulate(model, truth, rounds=20).points.variance
+    assert np.median(variance) * 30_000 == pytest.approx(freedom, rel=0.15)

@@ -11,7 +11,7 @@ from biasvar.errors import InputError, unknown_name
 from biasvar.models.encoding import Levels
 from biasvar.models.inputs import check_memory, check_share
 from biasvar.models.local_inputs import Layout, in_range, read_setting
-from biasvar.models.table import Table, read_numbers, read_vector, read_weights
+from biasvar.models.table import Table, read_moments, read_numbers, read_vector, read_weights
 from biasvar.numerics.arrays import BoolArray, FloatArray
 from biasvar.numerics.local.fitted import Fitted
 from biasvar.numerics.local.search import Search
@@ -116,6 +116,18 @@ class LocalRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         what = f"{len(x):,} × {len(self._fitted.x):,} weights"
         check_memory(3 * len(x) * len(self._fitted.x), what, "Ask for fewer rows at a time.")
         return self._with_unused(self._fitted.weights(x).T, 0.0).T
+
+    def prediction_moments(self, X: Any, mean: Any, variance: Any) -> tuple[FloatArray, FloatArray]:
+        """The mean and variance of `predict(X)`, had the training y had these, independently.
+
+        They are `L @ mean` and `L**2 @ variance` for L of `smoother_weights`, which is not formed.
+        For an "adaptive" bandwidth the variance is an upper bound.
+        """
+        x = self._read(X)
+        used = np.ones(len(self._fitted.x), dtype=bool) if self._used is None else self._used
+        mean, variance = read_moments(mean, variance, len(used))
+        means, variances = self._fitted.moments(x, mean[used], variance[used]).T
+        return means, variances
 
     @property
     def bandwidth_(self) -> Any:

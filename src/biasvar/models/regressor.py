@@ -10,7 +10,7 @@ from sklearn.base import RegressorMixin
 from biasvar.errors import unknown_name
 from biasvar.models.inputs import check_memory, check_share
 from biasvar.models.linear import LinearModel
-from biasvar.models.table import Table, read_numbers
+from biasvar.models.table import Table, read_moments, read_numbers
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.least_squares import Solution
 from biasvar.numerics.rows import map_rows
@@ -85,6 +85,24 @@ class LinearSmoother(LinearRegressor):
         self._require_fitted()
         return self._spread_over_rows(self._directions())
 
+    def prediction_moments(self, X: Any, mean: Any, variance: Any) -> tuple[FloatArray, FloatArray]:
+        """The mean and variance of `predict(X)`, had the training y had these, independently.
+
+        They are `L @ mean` and `L**2 @ variance` for L of `smoother_weights`, which is not formed.
+        """
+        self._require_fitted()
+        training = self._training_coordinates()
+        mean, variance = read_moments(mean, variance, len(training))
+        centre = mean @ training
+        root = np.asarray(np.linalg.qr(training * np.sqrt(variance)[:, None], mode="r"))
+
+        def moments(block: FloatArray) -> FloatArray:
+            u = self._solution.coordinates(block)
+            return np.column_stack([u @ centre, np.sum((u @ root.T) ** 2, axis=1)])
+
+        both = self._map(moments, X)
+        return both[:, 0], both[:, 1]
+
     def _directions(self) -> FloatArray:
         return self._in_user_units(self._solution.directions(), self._centre)
 
@@ -92,7 +110,9 @@ class LinearSmoother(LinearRegressor):
         rows = self._training.rows()
         what = f"{len(coordinates):,} × {rows.shape[0]:,} weights"
         check_memory(len(coordinates) * rows.shape[0], what, "Ask for fewer rows at a time.")
+        return coordinates @ self._training_coordinates().T
+
+    def _training_coordinates(self) -> FloatArray:
+        rows = self._training.rows()
         training = map_rows(self._solution.coordinates, rows.X)
-        if rows.weights is not None:
-            training *= rows.weights[:, None]
-        return coordinates @ training.T
+        return training if rows.weights is None else training * rows.weights[:, None]

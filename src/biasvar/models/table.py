@@ -223,6 +223,19 @@ def read_weights(sample_weight: Any, table: Table) -> FloatArray:
     return weights
 
 
+def read_moments(mean: Any, variance: Any, count: int) -> tuple[FloatArray, FloatArray]:
+    """Read y's mean and variance: each a number, or one for each of `count` training rows."""
+    try:
+        both = np.array([np.broadcast_to(each, count) for each in (mean, variance)], np.float64)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"mean and variance must each be a number, or one for each of {count:,} training rows."
+        ) from None
+    if not np.isfinite(both).all() or both[1].min() < 0:
+        raise InputError("mean and variance must be finite, and variance at least 0.")
+    return both[0], both[1]
+
+
 def _two_dimensional(X: Any) -> NDArray[Any]:
     array: NDArray[Any] = as_array(X, "X")
     if array.ndim != 2:

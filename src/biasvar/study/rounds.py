@@ -4,7 +4,7 @@ import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,10 +18,30 @@ from biasvar.study.coefficients import coefficients_of
 from biasvar.study.losses import Loss
 from biasvar.study.points import Points
 from biasvar.study.refit import seeded_clone
-from biasvar.study.sample import take_rows
 from biasvar.study.truth import Law, Truth
 
-_WEIGHT_CELLS = 2**22
+_ROWS_TOGETHER = 2**15
+_MOST_TOGETHER = 50
+
+
+class Draw(NamedTuple):
+    """One training set, and the seed of its fit."""
+
+    X: Any
+    y: Any
+    law: Law
+    seed: int
+
+
+class Outcome(NamedTuple):
+    """One fit at the points. The means and variances are over y's noise, where that is known."""
+
+    fit: FloatArray
+    mean: FloatArray
+    variance: FloatArray
+    train_error: float
+    coef: FloatArray = np.empty(0)
+    coef_variance: FloatArray = np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -74,15 +94,15 @@ class Rounds:
     def run(self, seed: int) -> Batch | list[str]:
         """Return the batch, or why each of its rounds failed."""
         rng, outcomes, failures = np.random.default_rng(seed), [], []
-        for _ in range(self.count):
-            X = self.truth.draw_inputs(rng, self.n)
-            law = self.truth.at(X, self.loss.classify)
-            y, model = law.draw(rng), seeded_clone(self.model, int(rng.integers(2**63)))
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    outcomes.append(self._round(model.fit(X, y), X, y, law))
-            except Exception as error:
-                failures.append(f"{type(error).__name__}: {error}")
+        together = int(np.clip(_ROWS_TOGETHER // self.n, 1, _MOST_TOGETHER))
+        for done in range(0, self.count, together):
+            draws = [self._draw(rng) for _ in range(min(together, self.count - done))]
+            with warnings.catch_warnings(action="ignore"):
+                for draw, known in zip(draws, self._at_once(draws), strict=True):
+                    try:
+                        outcomes.append(known or self._round(draw))
+                    except Exception as error:
+                        failures.append(f"{type(error).__name__}: {error}")
         if not outcomes:
             return failures
         fits, means, variances, errors, coef, coef_variances = map(
@@ -100,18 +120,29 @@ class Rounds:
             failures,
         )
 
-    def _round(self, model: Any, X: Any, y: Any, law: Law) -> tuple[Any, ...]:
+    def _draw(self, rng: np.random.Generator) -> Draw:
+        X = self.truth.draw_inputs(rng, self.n)
+        law = self.truth.at(X, self.loss.classify)
+        return Draw(X, law.draw(rng), law, int(rng.integers(2**63)))
+
+    def _at_once(self, draws: list[Draw]) -> list[Outcome | None]:
+        """The outcomes that a subclass has a faster way to."""
+        return [None] * len(draws)
+
+    def _round(self, draw: Draw) -> Outcome:
+        X, y, law, seed = draw
+        model = seeded_clone(self.model, seed).fit(X, y)
         fit = self.loss.predict(model, self.points.X, law.target)
         if not np.isfinite(fit).all():
             raise InputError("it predicted NaN or infinity")
         fitted = fit if self.truth.fixed else self.loss.predict(model, X, law.target)
         error, coef = self.loss.value(y, fitted).mean(), coefficients_of(model, law.target)
         if not is_linear_in_y(model):
-            return fit, fit, np.zeros(len(fit)), error, coef, np.zeros_like(coef)
+            return Outcome(fit, fit, np.zeros(len(fit)), error, coef, np.zeros_like(coef))
         mean, variance, coef, coef_variance = (
             self._on_fixed_design if self.truth.fixed else self._given_inputs(model, law)
         )
-        return fit, mean, variance, error, coef, coef_variance
+        return Outcome(fit, mean, variance, error, coef, coef_variance)
 
     @cached_property
     def _on_fixed_design(self) -> tuple[FloatArray, ...]:
@@ -122,16 +153,6 @@ class Rounds:
 
     def _given_inputs(self, model: Any, law: Law) -> tuple[FloatArray, ...]:
         """The mean and variance of the predictions, and of the coefficients, over y's noise."""
-        places = np.arange(len(self.points.weights))
-        blocks = np.array_split(places, min(len(places), 1 + len(places) * self.n // _WEIGHT_CELLS))
-        weights = (model.smoother_weights(take_rows(self.points.X, rows)) for rows in blocks)
-        means, variances = zip(
-            *((L @ law.centre, (L * L) @ law.variance) for L in weights), strict=True
-        )
+        mean, variance = model.prediction_moments(self.points.X, law.centre[:, 0], law.variance)
         C = model.coefficient_weights() if hasattr(model, "coef_") else np.empty((0, self.n))
-        return (
-            np.concatenate(means),
-            np.concatenate(variances),
-            C @ law.centre[:, 0],
-            (C * C) @ law.variance,
-        )
+        return mean[:, None], variance, C @ law.centre[:, 0], (C * C) @ law.variance

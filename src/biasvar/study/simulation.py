@@ -13,6 +13,7 @@ from biasvar.numerics.arrays import FloatArray
 from biasvar.study.coefficients import Coefficients, aimed_at
 from biasvar.study.decomposition import Decomposition, model_name
 from biasvar.study.estimate import Estimate
+from biasvar.study.local_rounds import LocalRounds, can_lay_end_to_end
 from biasvar.study.losses import Loss, loss_for
 from biasvar.study.measured import Measured
 from biasvar.study.points import Points, choose_points
@@ -120,7 +121,9 @@ def simulate_all(
     count = -(-check_whole(rounds, "rounds", _BATCHES, _MOST_ROUNDS) // _BATCHES)
     simulations = []
     for model in models:
-        work = (PolynomialRounds if batched else Rounds)(model, truth, n, loss, points, count)
+        local = not truth.fixed and can_lay_end_to_end(model, points.X)
+        kind = PolynomialRounds if batched else LocalRounds if local else Rounds
+        work = kind(model, truth, n, loss, points, count)
         simulations.append(_summarise(work, workers.map(work.run, seeds, "Simulating"), seed))
     return simulations
 

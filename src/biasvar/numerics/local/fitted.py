@@ -59,6 +59,13 @@ class Fitted:
         rows = self.rows if same else Rows.of(x)
         return rows.unsorted(answer(rows.distinct))
 
+    def moments(self, x: FloatArray, mean: FloatArray, variance: FloatArray) -> FloatArray:
+        """The fit's mean and variance at each x, had the training y had these, independently."""
+        rows, shares = self.rows, self._shares()
+        points = replace(self.curve.points, y=rows.summed(shares * mean[rows.order]))
+        curve, noise = self.curve.on(points), rows.summed(shares**2 * variance[rows.order])
+        return self.each(x, lambda at: curve.fits(at, noise=noise)[:, ::2])
+
     @cached_property
     def bands(self) -> Bands:
         curve = self.curve.on(self.tamed)
@@ -84,19 +91,23 @@ class Fitted:
 
     def weights(self, x: FloatArray) -> FloatArray:
         """The matrix that turns the training y into the fits at x."""
-        points, rows = self.curve.points, self.rows
+        rows = self.rows
+        return rows.unsorted(self.each(x, self.curve.weights).T).T * rows.restored(self._shares())
+
+    def _shares(self) -> FloatArray:
+        """Each sorted row's share in the y of its point."""
+        points = self.curve.points
         share = np.ones(len(self.x)) if self.weight is None else self.weight
         share = share if self.robustness is None else share * self.robustness
-        total = rows.repeated(points.weight) * points.unit
-        share = rows.restored(share / np.where(total > 0, total, 1))
-        return rows.unsorted(self.each(x, self.curve.weights).T).T * share
+        total = self.rows.repeated(points.weight) * points.unit
+        return share / np.where(total > 0, total, 1)
 
     def _choose(self, points: Points) -> Curve:
         setting, width = self.setting, points.x.shape[1]
         terms = estimable(all_terms(range(width), setting.degree), points.x)
         span, cautious = None, False
         if setting.span is not None:
-            span = self.rows.x, max(1, int(setting.span * len(self.x) + 1e-5))
+            span = self.rows.x, rows_in_span(setting.span, len(self.x))
             radii = _typical_spreads(self.rows.x, setting.owners) if width > 1 else np.ones(1)
         elif isinstance(setting.bandwidth, str):
             stand_in, cautious = polynomial_like(setting.kernel), True
@@ -119,6 +130,10 @@ class Fitted:
         if span:  # ties alone can fill a span, which then has no width
             radii = 1e-9 * np.diff(points.x[:, 0]).min(initial=1e9, keepdims=True)
         return Smoother(Line(points, setting.kernel, terms), float(radii[0]), span, cautious)
+
+
+def rows_in_span(span: float, rows: int) -> int:
+    return max(1, int(span * rows + 1e-5))
 
 
 def _freedom(curve: Curve) -> float:

@@ -126,15 +126,19 @@ class Rows:
         if self.starts is None:
             nothing = np.broadcast_to(0.0, len(y))
             return Points(self.x, y, weight, nothing, nothing, unit)
-        total = np.add.reduceat(weight, self.starts)
+        total = self.summed(weight)
         excess = y - self.repeated(y[self.starts])  # exactly 0 for copies
-        shift = np.add.reduceat(weight * excess, self.starts) / np.where(total > 0, total, 1)
-        scatter = np.add.reduceat(weight * (excess - self.repeated(shift)) ** 2, self.starts)
+        shift = self.summed(weight * excess) / np.where(total > 0, total, 1)
+        scatter = self.summed(weight * (excess - self.repeated(shift)) ** 2)
         spare = np.diff(self.starts, append=len(y)) - 1.0
         if not excess.any():  # copies say nothing about noise: they are a weight by another name
             copies = float(total.mean())
             total, spare, unit = total / copies, 0 * spare, unit * copies
         return Points(self.x[self.starts], y[self.starts] + shift, total, scatter, spare, unit)
+
+    def summed(self, values: FloatArray) -> FloatArray:
+        """From one value a sorted row to their total at each point."""
+        return values if self.starts is None else np.add.reduceat(values, self.starts)
 
     def repeated(self, values: FloatArray) -> FloatArray:
         """From one value a point to one a sorted row."""

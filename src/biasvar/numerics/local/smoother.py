@@ -37,23 +37,23 @@ class Smoother:
         self, at: FloatArray, gradient: bool = False, noise: FloatArray | None = None
     ) -> FloatArray:
         """A row for each `at`: the fit, its leverage, and its slopes or (given noise) variance."""
-        table = self._settle(self.space.scaled(at), gradient, noise)[0]
+        table = self.settle(self.space.scaled(at), gradient, noise)[0]
         if gradient:
             table[:, 2:] /= self.space.scale
         return table
 
     def radii(self, at: FloatArray) -> FloatArray:
         """The radius that is used at each point, in each column's own units."""
-        radius = self._settle(self.space.scaled(at))[1]
+        radius = self.settle(self.space.scaled(at))[1]
         return np.broadcast_to(radius, len(at))[:, None] * self.space.scale
 
     def widened(self, at: FloatArray) -> BoolArray:
         at = self.space.scaled(at)
-        return np.broadcast_to(self._settle(at)[1] > self._asked(at), len(at))
+        return np.broadcast_to(self.settle(at)[1] > self._asked(at), len(at))
 
     def weights(self, at: FloatArray) -> FloatArray:
         at = self.space.scaled(at)
-        return direct_weights(self.space, at, np.broadcast_to(self._settle(at)[1], len(at)))
+        return direct_weights(self.space, at, np.broadcast_to(self.settle(at)[1], len(at)))
 
     def on(self, points: Points) -> "Smoother":
         """The same setting on the same x, with other weights or another y."""
@@ -82,7 +82,7 @@ class Smoother:
         rows, count = self.span
         return np.maximum(self.space.distance_to(at, count, self.space.scaled(rows)), self.radius)
 
-    def _settle(
+    def settle(
         self, at: FloatArray, gradient: bool = False, noise: FloatArray | None = None
     ) -> tuple[FloatArray, FloatArray]:
         """Fit, widen where the neighbourhood is thin, and return the table and the radii."""
