@@ -34,16 +34,28 @@ def tables():
     )
 
 
+def other_shapes():
+    """Each with the options that polars needs to write and read it. They have no limit."""
+    rng = np.random.default_rng(0)
+    yield "2,000 rows, 2,000 columns", pl.DataFrame(rng.normal(size=(2000, 2000)).round(3)), {}
+    numbers = pl.DataFrame(rng.normal(size=(ROWS, 10)).round(4))
+    marks = {"separator": ";", "decimal_comma": True}
+    yield "1e6 rows, semicolons and decimal commas", numbers, marks
+    labels = pl.select(pl.format('Shop "{}", north', pl.Series(rng.integers(0, 100_000, ROWS))))
+    yield "1e6 rows, 100,000 quoted labels", numbers.with_columns(label=labels.to_series()), {}
+
+
 def row(job, ours, limit, met):
     print(f"| {job} | {ours} | {limit}{'' if met else ', missed'} |", flush=True)
 
 
-def time_reading(name, path):
+def time_reading(name, path, limit=None, **marks):
     # In turns, so that a busy spell slows both.
-    readers = (lambda: bv.read_table(path), lambda: pl.read_csv(path))
+    readers = (lambda: bv.read_table(path), lambda: pl.read_csv(path, **marks))
     ours, theirs = np.min([[best_seconds(read, 0.5) for read in readers] for _ in range(2)], axis=0)
     measured = f"{shown(ours)}; `polars.read_csv` {shown(theirs)}; {ours / theirs:.2f}×"
-    row(f"Read 1e6 rows, {name}", measured, f"{MOST_RATIO}×", ours <= MOST_RATIO * theirs)
+    met = limit is None or ours <= limit * theirs
+    row(f"Read {name}", measured, f"{limit}×" if limit else "none", met)
 
 
 def time_start(name, *arguments):
@@ -59,4 +71,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         for name, table in tables():
             table.write_csv(path := Path(folder, "table.csv"))
-            time_reading(name, path)
+            time_reading(f"1e6 rows, {name}", path, MOST_RATIO)
+        for name, table, marks in other_shapes():
+            table.write_csv(path, **marks)
+            time_reading(name, path, **marks)

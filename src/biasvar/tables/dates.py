@@ -1,7 +1,5 @@
 """Dates and times in the usual spellings. The order of day and month is never guessed."""
 
-from contextlib import suppress
-
 import polars as pl
 
 from biasvar.tables.conventions import DATE_ORDERS, AmbiguousCell
@@ -14,17 +12,18 @@ _MONTHS = {
     for number, name in enumerate(_MONTH_NAMES.split(), 1)
     for length in (3, 4, 9)
 }
+_WEEKDAYS = "mon|tue|wed|thu|fri|sat|sun"
+DATE_START = f"[^A-Za-z]|(?i:{_WEEKDAYS}|{'|'.join(name[:3] for name in _MONTH_NAMES.split())})"
 _FIELD = r"[0-9]{1,4}|[a-z]{3,9}"
 _GAP = r"(?:st|nd|rd|th)?(?:[-/.]|[.,]? )"
 _PARTS = (
-    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"^(?:(?:{_WEEKDAYS})[a-z]*,? )?"
     rf"(?<a>{_FIELD})(?<gap>{_GAP})(?<b>{_FIELD})(?:{_GAP}(?<c>[0-9]{{1,4}}))?"
     r"(?:(?:t|,? )(?<hour>[0-9]{1,2}):(?<minute>[0-5][0-9])"
     r"(?::(?<second>[0-5][0-9](?:[.,][0-9]+)?))? ?(?<half>am|pm)?"
     r" ?(?<utc>z|utc|gmt)?"
     r"(?:(?<east>[-+])(?<zone_hours>[0-9]{2}):?(?<zone_minutes>[0-9]{2})?)?)?$"
 )
-_TOP_CELLS = 200
 _SERIAL_OF_1970 = 25_569
 _SERIAL_RANGE = (_SERIAL_OF_1970, 55_153)  # to the end of 2050
 _LAST_SHORT_YEAR = 49  # as in Excel: 49 is 2049 and 50 is 1950
@@ -132,25 +131,6 @@ def _with_clock(parts: pl.DataFrame) -> pl.Series:
     moments = times["day"].cast(pl.Datetime("us")) + elapsed.cast(pl.Duration("us"))
     zoned = parts["utc"].count() or parts["east"].count()
     return moments.dt.replace_time_zone("UTC") if zoned else moments
-
-
-def parse_iso_dates(cells: pl.Series) -> pl.Series | None:
-    """A shortcut for the forms that programs write, of which long files hold millions."""
-    day, top = "[0-9]{4}-[0-9]{2}-[0-9]{2}", cells.head(_TOP_CELLS).drop_nulls()
-    if top.is_empty():
-        return None
-    with suppress(pl.exceptions.PolarsError):
-        if top.str.contains(f"^{day}$").all():
-            full = (cells.str.len_bytes() == 10).all()  # %Y would take 24 for the year 24
-            return cells.str.to_date("%Y-%m-%d", cache=False) if full else None
-        if top.str.contains(f"^{day}[ T][0-9:.]{{8,}}Z?$").all():
-            zone = "Z" * top[0].endswith("Z")
-            form = f"%Y-%m-%d{top[0][10]}%H:%M:%S{'%.f' * ('.' in top[0])}{zone}"
-            moments = cells.str.to_datetime(form, time_unit="us", cache=False)
-            if (moments.dt.truncate("1d") == moments).all():
-                return moments.dt.date()
-            return moments.dt.replace_time_zone("UTC" if zone else None)
-    return None
 
 
 def dates_in_numbers(numbers: pl.Series) -> pl.Series | None:

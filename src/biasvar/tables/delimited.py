@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from typing import BinaryIO
 
 import polars as pl
@@ -95,11 +95,9 @@ def _regular_top(head: bytes, header_row: int | None) -> _Top | None:
 
 def _read_regular(stream: BinaryIO, top: _Top, plain: bool) -> Table:
     """Take the layout and types from the top. polars raises at any cell that departs from them."""
-    sample, schema = top.sample, {}
-    for name in name_columns(top.titles, []):
-        typed = plain and name in sample.cells
-        numbers = sample.plain_numbers(sample.cells[name]) if typed else None
-        schema[name] = pl.String() if numbers is None else numbers.dtype
+    sample = top.sample
+    types = sample.plain_types() if plain else {}
+    schema = {name: types.get(name, pl.String) for name in name_columns(top.titles, [])}
     size = stream.seek(0, io.SEEK_END)
     check_shape(len(sample.rows) * size // (2 * _HEAD_BYTES), len(schema))  # surely too many
     stream.seek(0)
@@ -174,14 +172,16 @@ def _grid(text: str, separator: str) -> tuple[pl.DataFrame, pl.Series]:
         lengths += map(len, batch)
         width = max(width, *map(len, batch))
         check_shape(len(lengths), width)
-        columns = list(zip_longest(*batch)) or [(None,) * len(batch)]
-        batches.append(
-            pl.DataFrame({str(i): pl.Series(c, dtype=pl.String) for i, c in enumerate(columns)})
-        )
+        # Cleaned as one series, since a call for each column would dominate in a wide file.
+        stacked = list(chain.from_iterable(zip_longest(*batch))) or [None] * len(batch)
+        cells = pl.Series(stacked, dtype=pl.String).str.strip_chars()
+        cells = cells.set((cells == "").fill_null(False), None)
+        starts = enumerate(range(0, len(cells), len(batch)))
+        batches.append(pl.DataFrame({str(i): cells.slice(at, len(batch)) for i, at in starts}))
         size = _BATCH_CELLS // width
     if not batches:
         raise InputError("It is empty.")
-    grid = pl.concat(batches, how="diagonal").select(pl.all().str.strip_chars().replace("", None))
+    grid = pl.concat(batches, how="diagonal")
     counts = pl.Series(lengths)
     usual = counts.filter(counts > 1).mode().max() or 1
     comment = grid.to_series().str.contains("^#( |#|$)").fill_null(False) & (counts != usual)

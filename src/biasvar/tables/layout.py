@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from functools import lru_cache
 from itertools import pairwise
 
 import polars as pl
@@ -37,11 +38,15 @@ def find_header(grid: pl.DataFrame, stated: int | None) -> int:
     body = [rows[at] for at in filled[len(filled) // 2 :]]
     used = [i for i, cells in enumerate(zip(*body, strict=True)) if _is_used(cells)]
     rows = [tuple(row[i] for i in used) for row in rows]
-    wide = [at for at in filled if 2 * _breadth(rows[at]) > len(used)] or filled
     valued = {at: any(map(_is_value, rows[at])) for at in filled}
-    runs = ((at, filled[k : k + _RUN_OF_DATA]) for k, at in enumerate(filled) if at >= wide[0])
+
+    def is_wide(at: int) -> bool:
+        return 2 * _breadth(rows[at]) > len(used)
+
+    first = next(filter(is_wide, filled), None)
+    runs = ((at, filled[k : k + _RUN_OF_DATA]) for k, at in enumerate(filled) if at >= (first or 0))
     start = next((at for at, run in runs if all(valued[i] for i in run)), len(rows))
-    above = [at for at in wide if at < start]
+    above = [at for at in filled if at < start and (first is None or is_wide(at))]
     if not above:
         following = next((rows[at] for at in filled if at > start), None)
         return start - 1 if following and _is_data(rows[start], following) else start
@@ -76,12 +81,16 @@ def finish_table(
     body: pl.DataFrame, titles: list[str | None], rows: pl.Series, notes: list[str]
 ) -> Table:
     """Drop empty rows, footers and empty nameless columns, and give each column its own name."""
+    # The first column alone usually rules these out, which spares a wide table the full test.
+    first = body.to_series()
     if all(column.has_nulls() for column in body.get_columns()[1:]):
-        first = pl.nth(0).cast(pl.String).str.strip_chars().fill_null("") == ""
+        blank = first.cast(pl.String).str.strip_chars().fill_null("") == ""
         others = (pl.nth(i).is_null() for i in range(1, body.width))
-        filled = ~body.select(pl.all_horizontal(first, *others)).to_series()
-        body, rows = body.filter(filled), rows.filter(filled)
-    if body.width > 1 and any(titles) and set(body.dtypes) == {pl.String}:
+        if blank.any():
+            filled = ~body.select(pl.all_horizontal(blank, *others)).to_series()
+            body, rows = body.filter(filled), rows.filter(filled)
+    textual = body.width > 1 and any(titles) and set(body.dtypes) == {pl.String}
+    if textual and first.eq_missing(titles[0]).any():
         same = (pl.nth(i).eq_missing(title) for i, title in enumerate(titles))
         again = body.select(pl.all_horizontal(same)).to_series()  # as where files were joined
         body, rows = body.filter(~again), rows.filter(~again)
@@ -133,6 +142,7 @@ def _is_number(cell: str | None) -> bool:
     return cell is not None and len(cell) < 50 and _NUMBER.fullmatch(cell) is not None
 
 
+@lru_cache(maxsize=1024)  # labels recur in every row
 def _is_value(cell: str | None) -> bool:
     return _is_number(cell) or (cell or "").lower() in NO_VALUE[:5]
 

@@ -25,6 +25,7 @@ _DIGITS = {
     for mark, group in [(".", ","), (",", ".")]
 }
 _SIMPLE = "^-?[0-9]([0-9.,]*[0-9])?$"
+NUMBER_START = rf"[^A-Za-z]|{_CURRENCY}|(?i:inf)"
 TWO_READINGS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
@@ -58,7 +59,10 @@ def parse_numbers(cells: pl.Series, stated: str | None, usual: dict[str, str]) -
 
 def shown_marks(cells: pl.Series) -> set[str]:
     """The decimal marks that some cell can only be read with."""
-    return {mark for mark, count in _votes(_split(cells)["digits"]).items() if count}
+    marked = cells.filter(cells.str.contains(r"[.,]|[^ -~]"))  # a wide form of a mark is one too
+    simple = marked.str.contains(_SIMPLE).all()
+    digits = marked.str.strip_prefix("-") if simple else _split(marked)["digits"]
+    return {mark for mark, count in _votes(digits).items() if count}
 
 
 def _split(cells: pl.Series) -> pl.DataFrame:

@@ -1,19 +1,21 @@
 """A file's columns, typed from all of their cells, and only when they are asked for."""
 
+import math
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import polars as pl
 import polars.selectors as cs
 
 from biasvar.errors import InputError, unknown_name
+from biasvar.tables import plain
 from biasvar.tables.conventions import NO_VALUE, AmbiguousCell, Conventions, spelt_as
-from biasvar.tables.dates import dates_in_numbers, parse_dates, parse_iso_dates, shown_order
+from biasvar.tables.dates import DATE_START, dates_in_numbers, parse_dates, shown_order
 from biasvar.tables.labels import bare, fold, respellings, tidy, without_missing
-from biasvar.tables.numbers import TWO_READINGS, parse_numbers, shown_marks
+from biasvar.tables.numbers import NUMBER_START, TWO_READINGS, parse_numbers, shown_marks
 
 _SAMPLED_CELLS = 50_000
 _SAMPLED_VALUES = 200
@@ -21,6 +23,7 @@ _MANY_VALUES = 10_000
 _FEW_VALUES = 12
 _LONGEST_QUOTE = 60
 _DATE_NAME = re.compile(r"(?<!to[ _])(\b|_)(date|datum|datetime|timestamp)$", re.IGNORECASE)
+_MAY_BE_VALUE = f"^(?:{NUMBER_START}|{DATE_START})"
 _LARGEST_EXACT = 2.0**53
 
 
@@ -46,9 +49,13 @@ class Table:
     def names(self) -> list[str]:
         return self.cells.columns
 
+    @cached_property
+    def _known(self) -> set[str]:
+        return set(self.names)  # asking the frame lists every name again
+
     def find(self, name: str) -> str:
         """The file's own spelling of a name, whatever its letter case, spaces and underscores."""
-        if name in self.cells:
+        if name in self._known:
             return name
         for key in (fold, bare):
             matches = [own for own in self.names if key(own) == key(name)]
@@ -99,6 +106,11 @@ class Table:
         top = text.head(_SAMPLED_CELLS // max(text.width, 1))
         return tidy(pl.concat([pl.Series(dtype=pl.String), *top]).unique()).drop_nulls()
 
+    @cached_property
+    def _missing_numbers(self) -> list[float]:
+        codes = pl.Series(self.conventions.missing, dtype=pl.String).cast(float, strict=False)
+        return codes.drop_nulls().to_list()
+
     def _read(self, cells: pl.Series) -> pl.Series:
         if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
             raise InputError(
@@ -109,31 +121,37 @@ class Table:
             labels = tidy(cells.cast(pl.String))
             return labels.replace(["NA", *self.conventions.missing], None)
         if cells.dtype == pl.String:
-            plain = self.plain_numbers(_without_gaps(cells))
-            cells = self._read_text(cells) if plain is None else plain
+            numbers = self._plain_numbers(plain.without_gaps(cells))
+            numbers = self._comma_decimals(cells) if numbers is None else numbers
+            cells = self._read_text(cells) if numbers is None else numbers
         return self._finish_numbers(cells) if cells.dtype.is_numeric() else cells
 
-    def plain_numbers(self, cells: pl.Series) -> pl.Series | None:
-        """The column as numbers, if each cell is written as a program would write it."""
-        if cells.head(_SAMPLED_VALUES).drop_nulls().cast(pl.Float64, strict=False).has_nulls():
-            return None
-        if not cells.count() or _are_codes(cells):
-            return None
-        with suppress(pl.exceptions.InvalidOperationError):
-            return cells.cast(pl.Int64)
-        numbers = cells.cast(pl.Float64, strict=False)
-        if numbers.count() < cells.count():
-            return None
+    def plain_types(self) -> dict[str, Any]:
+        """The columns of plain numbers in a table of text, with their types."""
+        types, doubtful = plain.plain_types(self.cells)
+        if doubtful and self.usual_marks.get(".") != ".":
+            return {name: kind for name, kind in types.items() if name not in doubtful}
+        return types
+
+    def _plain_numbers(self, cells: pl.Series) -> pl.Series | None:
+        numbers = plain.plain_numbers(cells)
+        if numbers is None or numbers.dtype.is_integer():
+            return numbers
         doubtful = cells.str.contains(TWO_READINGS).any() and self.usual_marks.get(".") != "."
         return None if doubtful else numbers
+
+    def _comma_decimals(self, cells: pl.Series) -> pl.Series | None:
+        if self.conventions.missing:
+            cells = cells.replace(list(self.conventions.missing), None)
+        numbers = plain.comma_decimals(cells)
+        return None if numbers is None or self.usual_marks.get(",") != "," else _whole(numbers)
 
     def _finish_numbers(self, numbers: pl.Series) -> pl.Series:
         if not numbers.dtype.is_integer():
             numbers = numbers.cast(pl.Float64)
-            numbers = numbers.fill_nan(None) if numbers.is_nan().any() else numbers
-        for code in pl.Series(self.conventions.missing, dtype=pl.String).cast(float, strict=False):
-            if code is not None:
-                numbers = numbers.set((numbers == code).fill_null(False), None)
+            numbers = numbers.fill_nan(None) if math.isnan(numbers.sum()) else numbers
+        for code in self._missing_numbers:
+            numbers = numbers.set((numbers == code).fill_null(False), None)
         if _DATE_NAME.search(numbers.name) and (days := dates_in_numbers(numbers)) is not None:
             first = days.is_not_null().arg_true()[0]
             self.notes.append(
@@ -144,9 +162,9 @@ class Table:
 
     def _read_text(self, cells: pl.Series) -> pl.Series:
         """Read each distinct cell once, and spread the results over the rows."""
-        if (days := parse_iso_dates(cells)) is not None and not self.conventions.missing:
+        if not self.conventions.missing and (days := plain.iso_dates(cells)) is not None:
             return days
-        written, counts = cells.alias("cell").drop_nulls().value_counts().get_columns()
+        written, counts = plain.distinct(cells)
         text = tidy(written)
         if self.conventions.missing:
             text = text.replace(list(self.conventions.missing), None)
@@ -166,7 +184,8 @@ class Table:
         self, cells: pl.Series, written: pl.Series, text: pl.Series, counts: pl.Series
     ) -> pl.Series | None:
         """Read the distinct cells as numbers, dates or truth values; None if they are labels."""
-        if len(text) > _MANY_VALUES and not _may_hold_values(text):
+        parsers = {"numbers": self._numbers, "dates": self._dates}
+        if not (kinds := _kinds_in_sample(text) if len(text) > _MANY_VALUES else list(parsers)):
             return None
         filled = ~spelt_as(text, NO_VALUE).fill_null(True)
         if not filled.any():
@@ -176,10 +195,12 @@ class Table:
         text = text.set(~filled, None)
         if spelt_as(text, ["true", "false"]).all():
             return text.str.to_lowercase() == "true"
-        if _are_codes(text) or not text.str.contains(r"\d").any():
+        if not (text.str.contains(_MAY_BE_VALUE).any() and text.str.contains(r"\d").any()):
             return None
-        for kind, parse in [("numbers", self._numbers), ("dates", self._dates)]:
-            values = parse(text.drop_nulls())
+        if plain.are_codes(text):
+            return None
+        for kind in kinds:
+            values = parsers[kind](text.drop_nulls())
             values = values.clear(len(text)).scatter(filled.arg_true(), values)
             stray = filled & values.is_null()
             if not stray.any():
@@ -199,12 +220,11 @@ class Table:
         return None
 
     def _numbers(self, text: pl.Series) -> pl.Series:
-        if (plain := self.plain_numbers(text)) is not None:
-            return plain
+        if (numbers := self._plain_numbers(text)) is not None:
+            return numbers
         numbers = parse_numbers(text, self.conventions.decimal, self.usual_marks)
-        numbers = numbers.fill_null(text.str.extract("(?i)^([-+]?inf(inity)?)$").cast(pl.Float64))
-        whole = ((numbers == numbers.round()) & (numbers.abs() < _LARGEST_EXACT)).all()
-        return numbers.cast(pl.Int64) if whole else numbers
+        infinite = text.str.extract("(?i)^([-+]?inf(inity)?)$").cast(pl.Float64)
+        return _whole(numbers.fill_null(infinite))
 
     def _dates(self, text: pl.Series) -> pl.Series:
         try:
@@ -222,33 +242,24 @@ class Table:
         return labels
 
 
-def _without_gaps(cells: pl.Series) -> pl.Series:
-    """A shortcut for plain numbers among which NA or the like is written."""
-    if not cells.head(_SAMPLED_VALUES).cast(pl.Float64, strict=False).count():
-        return cells
-    unread = cells.cast(pl.Float64, strict=False).is_null() & cells.is_not_null()
-    if unread.any() and spelt_as(cells.filter(unread).unique(), NO_VALUE).all():
-        return cells.set(unread, None)
-    return cells
+def _whole(numbers: pl.Series) -> pl.Series:
+    """Integers if all are whole, as 1,000 and 2,0 are."""
+    if (first := numbers[0]) is not None and first % 1:
+        return numbers
+    whole = ((numbers == numbers.round()) & (numbers.abs() < _LARGEST_EXACT)).all()
+    return numbers.cast(pl.Int64) if whole else numbers
 
 
-def _are_codes(cells: pl.Series) -> bool:
-    """Digits of one length that would lose something as numbers: 02134, or twenty of them."""
-    lengths = cells.str.len_bytes()
-    if lengths.min() != lengths.max() or (lengths < 5).any():
-        return False
-    lossy = (lengths > 18).any() or cells.str.starts_with("0").any()
-    return lossy and cells.str.contains("^[0-9]+$").all()
-
-
-def _may_hold_values(text: pl.Series) -> bool:
-    """Rule out a long column of identifiers or prose without parsing every cell."""
+def _kinds_in_sample(text: pl.Series) -> list[str]:
+    """Rule out numbers or dates in a long column without parsing every cell."""
     sample = text.sample(_SAMPLED_VALUES, seed=0).drop_nulls()
     try:
-        read = parse_numbers(sample, ".", {}).count() + parse_numbers(sample, ",", {}).count()
-        return read + parse_dates(sample, None, None).count() > 0
+        dated = parse_dates(sample, None, None).count()
     except AmbiguousCell:
-        return True
+        dated = True
+    if any(parse_numbers(sample, mark, {}).count() for mark in ".,"):
+        return ["numbers", "dates"]
+    return ["dates"] if dated else []
 
 
 def _are_strays(unread: pl.Series, read: pl.Series) -> bool:

@@ -1,0 +1,123 @@
+"""Shortcuts for cells as programs write them, of which a long or wide file holds millions.
+
+Each gives what the general reading would, or None to leave the column to it.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+import polars as pl
+
+from biasvar.tables.conventions import NO_VALUE, spelt_as
+from biasvar.tables.numbers import TWO_READINGS
+
+_TOP_CELLS = 200
+_SHORTEST_CODE = 5
+_LONG_COLUMN = 100_000
+
+
+def plain_numbers(cells: pl.Series) -> pl.Series | None:
+    """The column as numbers, if each cell is digits with at most a decimal point."""
+    if cells.head(_TOP_CELLS).drop_nulls().cast(pl.Float64, strict=False).has_nulls():
+        return None
+    if not cells.count() or are_codes(cells):
+        return None
+    with suppress(pl.exceptions.InvalidOperationError):
+        return cells.cast(pl.Int64)
+    numbers = cells.cast(pl.Float64, strict=False)
+    return numbers if numbers.count() == cells.count() else None
+
+
+def plain_types(cells: pl.DataFrame) -> tuple[dict[str, Any], set[str]]:
+    """The type of each column that `plain_numbers` reads, and which hold a cell such as 1.234.
+
+    The columns are stacked, since a call for each costs more than a wide file's cells do.
+    """
+    cell = pl.col("cell")
+    size = cell.str.len_bytes()
+    stacked = pl.concat(cells.get_columns()).to_frame("cell").with_row_index("place")
+    columns = (
+        stacked.drop_nulls()
+        .group_by(pl.col("place") // cells.height)
+        .agg(
+            real=cell.cast(pl.Float64, strict=False).is_not_null().all(),
+            whole=cell.cast(pl.Int64, strict=False).is_not_null().all(),
+            even=(size.min() == size.max()) & (size.min() >= _SHORTEST_CODE),
+            doubtful=cell.str.contains(TWO_READINGS).any(),
+            dotted=cell.str.contains(".", literal=True).any(),
+        )
+    )
+    names, types, two_ways = cells.columns, {}, set()
+    for place, real, whole, even, doubtful, dotted in columns.iter_rows():
+        if real and not (even and not dotted and are_codes(cells.to_series(place))):
+            types[names[place]] = pl.Int64 if whole else pl.Float64
+            two_ways |= {names[place]} if doubtful else set()
+    return types, two_ways
+
+
+def comma_decimals(cells: pl.Series) -> pl.Series | None:
+    """The column as numbers, if it is plain but for commas, which are taken as decimal marks."""
+    top = cells.head(_TOP_CELLS).str.replace(",", ".", literal=True)
+    if not top.cast(pl.Float64, strict=False).count():
+        return None
+    written = cells.str.join("").item()
+    if "," not in written or "." in written:
+        return None
+    numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    if numbers.count() < cells.count() and not _are_gaps(cells.filter(numbers.is_null())):
+        return None
+    return numbers.fill_nan(None)
+
+
+def without_gaps(cells: pl.Series) -> pl.Series:
+    """Make NA and the like null, where all the other cells are plain numbers."""
+    if not cells.head(_TOP_CELLS).cast(pl.Float64, strict=False).count():
+        return cells
+    unread = cells.cast(pl.Float64, strict=False).is_null() & cells.is_not_null()
+    return cells.set(unread, None) if unread.any() and _are_gaps(cells.filter(unread)) else cells
+
+
+def _are_gaps(cells: pl.Series) -> bool:
+    return spelt_as(cells.unique().drop_nulls(), NO_VALUE).all()
+
+
+def are_codes(cells: pl.Series) -> bool:
+    """Digits of one length that would lose something as numbers: 02134, or twenty of them."""
+    lengths = cells.str.len_bytes()
+    if lengths.min() != lengths.max() or (lengths < _SHORTEST_CODE).any():
+        return False
+    lossy = (lengths > 18).any() or cells.str.starts_with("0").any()
+    return lossy and cells.str.contains("^[0-9]+$").all()
+
+
+def iso_dates(cells: pl.Series) -> pl.Series | None:
+    """The column as dates or moments, if all are written in one ISO form."""
+    day, top = "[0-9]{4}-[0-9]{2}-[0-9]{2}", cells.head(_TOP_CELLS).drop_nulls()
+    if top.is_empty() or not top[0][:4].isdigit():
+        return None
+    cell, frame = pl.col("cell").str, cells.to_frame("cell").lazy()
+    with suppress(pl.exceptions.PolarsError):
+        if top.str.contains(f"^{day}$").all():
+            if not (cells.str.len_bytes() == 10).all():  # %Y would take 24 for the year 24
+                return None
+            return _run(frame.select(cell.to_date("%Y-%m-%d", cache=False)), cells).to_series()
+        if top.str.contains(f"^{day}[ T][0-9:.]{{8,}}Z?$").all():
+            zone = "Z" * top[0].endswith("Z")
+            form = f"%Y-%m-%d{top[0][10]}%H:%M:%S{'%.f' * ('.' in top[0])}{zone}"
+            parsed = frame.select(cell.to_datetime(form, time_unit="us", cache=False))
+            moments = _run(parsed, cells).to_series()
+            if (moments.dt.truncate("1d") == moments).all():
+                return moments.dt.date()
+            return moments.dt.replace_time_zone("UTC" if zone else None)
+    return None
+
+
+def distinct(cells: pl.Series) -> list[pl.Series]:
+    """Each different cell, and how often it is written."""
+    counted = cells.drop_nulls().to_frame("cell").lazy().group_by("cell").len()
+    return _run(counted, cells).get_columns()
+
+
+def _run(query: pl.LazyFrame, cells: pl.Series) -> pl.DataFrame:
+    # Only the streaming engine spreads one column over the cores, but it is slower to start.
+    return query.collect(engine="streaming" if len(cells) > _LONG_COLUMN else "in-memory")
