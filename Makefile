@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv/lowest
+PARALLEL := --numprocesses auto --maxprocesses 8 --dist worksteal
 
-.PHONY: demo test bench
+.PHONY: demo test test-lowest check-install bench
 
 demo: .venv/demo-ready
 	$(BIN)/biasvar diagnose src/biasvar/data/concrete.csv --target compressive_strength \
@@ -12,7 +14,14 @@ test: .venv/test-ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest $(PARALLEL)
+
+# Two versions of numba would overwrite each other's cache in src/.
+test-lowest: $(LOWEST)/ready
+	NUMBA_CACHE_DIR="$(CURDIR)/$(LOWEST)/numba" $(LOWEST)/bin/pytest $(PARALLEL)
+
+check-install:
+	$(PYTHON) .ci/check_install.py
 
 bench: .venv/bench-ready
 	for name in studies linear local_speed files cluster; do \
@@ -21,6 +30,13 @@ bench: .venv/bench-ready
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+$(LOWEST)/ready: pyproject.toml .ci/lowest.py
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(PYTHON) .ci/lowest.py > $(LOWEST)/constraints.txt
+	$(LOWEST)/bin/python -m pip install --quiet --constraint $(LOWEST)/constraints.txt \
+		--editable ".[test]"
+	touch $@
 
 .venv/demo-ready: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .

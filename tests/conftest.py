@@ -1,13 +1,29 @@
 import os
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+# Tests run side by side, where a thread that spins as it waits takes another test's core.
+# The libraries read these as they load.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # LightGBM sets its own number of threads
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "2")  # with one, large fits would skip our pool
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
+
+
+def pytest_collection_modifyitems(items):
+    if version("scikit-learn").startswith("1.6."):
+        reason = "scikit-learn 1.6 runs this check even on estimators that refuse sparse input"
+        for item in items:
+            if "check_sample_weight_equivalence_on_sparse_data" in item.name:
+                item.add_marker(pytest.mark.skip(reason=reason))
 
 
 @pytest.fixture(scope="session")

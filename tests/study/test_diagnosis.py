@@ -104,12 +104,19 @@ def test_findings_name_a_leak_copies_and_order():
     assert kinds(copied) == {"copies", "constant"}
 
 
+@pytest.fixture(scope="module")
+def concrete(demo_data):
+    X = pd.read_csv(demo_data / "concrete.csv")
+    y = X.pop("compressive_strength")
+    return X, y, bv.noise_floor(X, y)
+
+
 @pytest.mark.parametrize(
     ("model", "verdict"), [(bv.LeastSquares(), "bias"), (DecisionTreeRegressor(), "variance")]
 )
-def test_concrete(demo_data, model, verdict):
-    X = pd.read_csv(demo_data / "concrete.csv")
-    assert bv.diagnose(model, X, X.pop("compressive_strength"), remedy_seconds=0).verdict == verdict
+def test_concrete(concrete, model, verdict):
+    X, y, floor = concrete
+    assert bv.diagnose(model, X, y, noise=floor, remedy_seconds=0).verdict == verdict
 
 
 def test_the_complexity_curve_finds_the_degree(table, floor):
