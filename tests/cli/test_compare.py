@@ -10,29 +10,22 @@ import biasvar as bv
 from biasvar.cli.shared.contest import parse_sweep
 
 
-@pytest.fixture(scope="module")
-def table():
-    rng = np.random.default_rng(0)
-    x = rng.uniform(0, 4, 120).round(4)
-    return pl.DataFrame({"x": x, "y": (0.5 * x**2 - x + 0.2 * rng.normal(size=120)).round(4)})
-
-
 @pytest.fixture
-def compare(run, table, tmp_path):
-    table.write_csv(path := tmp_path / "table.csv")
+def compare(run, parabola, tmp_path):
+    parabola.write_csv(path := tmp_path / "table.csv")
     return lambda *options: run("compare", path, "--target", "y", "--noise", 0.04, *options)
 
 
-def test_models_give_the_librarys_numbers(compare, table):
+def test_models_give_the_librarys_numbers(compare, parabola):
     found = json.loads(compare("--model", "linear", "--model", "poly", "--json").stdout)
     models = {"linear": bv.LeastSquares(), "poly": bv.LeastSquares(bv.Polynomial(2))}
-    assert found == bv.compare(models, table[["x"]], table["y"], noise=0.04).to_dict()
+    assert found == bv.compare(models, parabola[["x"]], parabola["y"], noise=0.04).to_dict()
     assert found["best"] == "poly"
 
 
-def test_a_sweep_finds_the_true_degree_through_a_missing_cell(compare, table, tmp_path):
-    other = pl.Series("z", [None, *np.arange(119.0) % 2])
-    table.with_columns(other).write_csv(tmp_path / "table.csv")
+def test_a_sweep_finds_the_true_degree_through_a_missing_cell(compare, parabola, tmp_path):
+    other = pl.Series("z", [None, *np.arange(199.0) % 2])
+    parabola.with_columns(other).write_csv(tmp_path / "table.csv")
     found = json.loads(compare("--sweep", "degree=1..3", "--json").stdout)
     assert (found["values"], found["simplest"]) == ([1, 2, 3], 2)
 

@@ -3,20 +3,12 @@
 import gzip
 import json
 
-import numpy as np
 import polars as pl
 import pytest
 
 import biasvar as bv
 
 TERMS = ("noise", "bias2", "variance")
-
-
-@pytest.fixture(scope="module")
-def parabola():
-    rng = np.random.default_rng(0)
-    x = rng.uniform(0, 4, 200).round(4)
-    return pl.DataFrame({"x": x, "y": (0.5 * x**2 - x + 0.2 * rng.normal(size=200)).round(4)})
 
 
 @pytest.fixture

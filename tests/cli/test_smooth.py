@@ -10,7 +10,7 @@ from reference.local import local_fit
 
 from biasvar import LocalRegression
 from biasvar.models.local_smooth import Smooth
-from biasvar.present.smooth_figure import draw_search, draw_smooth
+from biasvar.present.figures.smooth import draw_search, draw_smooth
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(0, 10, 80)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from sklearn.linear_model import LinearRegression
 
 import biasvar as bv
-from biasvar.present.figures.plot import views
+from biasvar.present.figures.views import views
 from biasvar.present.fits import presentable
 
 

@@ -51,23 +51,23 @@ def fit(
     table = folder.table if folder else reading.open(file)
     table.find(target)  # a slip is told without waiting for the models to load
     from biasvar.cli.shared import fitting
-    from biasvar.present.fits import Fit
+    from biasvar.cli.shared.predictions import with_predictions
+    from biasvar.present.fit_table import fit_table
 
     columns: str | list[str] | None = features
     if formula is not None:
         formula, columns = fitting.read_formula(formula, table, target)
     if folder:
-        data, reported = folder.fit(model, formula, target, columns, cov)
+        data, fitted, rows = folder.fit(model, formula, target, columns, cov)
     else:
         data = load_dataset(table, target, columns, complete=True)
-        fitted = fitting.fit_model(model, formula, data, must_explain=predict is None)
-        reported = Fit(fitted, data.y.name, cov, data.rows.to_numpy())
-    fitted, notes = reported.model, list(data.notes)
-    result = fitting.describe(fitted, data, cov)
+        fitted = fitting.fit_file(model, formula, data, cov, must_explain=predict is None)
+        rows = len(data.y)
+    result, notes = fit_table(fitted, rows), list(data.notes)
     if predict is not None and out is not None:
         new_table, X_new, _, more = load_new_rows(reading, predict, data, with_target=False)
         notes += more
-        written = fitting.with_predictions(fitted, data, new_table, X_new, notes)
+        written = with_predictions(fitted.model, data, new_table, X_new, notes)
         write_table(written, out)
         notes.append(f"Wrote {written.height:,} rows to {out}.")
-    output.emit(result, notes, reported=reported)
+    output.emit(result, notes, reported=fitted)

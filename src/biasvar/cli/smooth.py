@@ -1,6 +1,5 @@
 """`biasvar smooth`: one column of a file against another, by local regression."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -13,7 +12,6 @@ if TYPE_CHECKING:
     from biasvar.models.local_smooth import Smooth
 
 _PICTURES = (".png", ".svg", ".pdf")
-_SHOWN = 11
 _KERNELS = "epanechnikov (the default), tricube, biweight, triweight, triangular or uniform."
 
 
@@ -69,13 +67,11 @@ def smooth(
 
     from biasvar.models.local_regression import LocalRegression
     from biasvar.models.local_smooth import Smooth
-    from biasvar.present.text import parts
 
     model = LocalRegression(_number_or_word(bandwidth), span, degree, kernel, robust)
     names = along.name, values.name
     result = Smooth.of(model, _as_array(along), _as_array(values), names, level, band)
     _write(result, plot, out)
-    parts.register(Smooth, _parts)
     output.emit(result, data.notes)
 
 
@@ -102,47 +98,17 @@ def _write(result: "Smooth", plot: Path | None, out: Path | None) -> None:
 
     import polars as pl
 
+    from biasvar.tables.labels import unused
     from biasvar.tables.write import atomic, write_table
 
     with ExitStack() as files:
         if plot is not None:
-            from biasvar.present.smooth_figure import smooth_figure
+            from biasvar.present.figures.smooth import smooth_figure
 
             smooth_figure(result).savefig(files.enter_context(atomic(plot)), dpi=150)
         if out is not None:
             x = result.to_dict()["x"] if result.unit == "seconds" else result.x
             columns = {result.x_name: x, result.y_name: result.y}
             for name in ("fit", "low", "high", "widened"):
-                title = name
-                while title in columns:
-                    title += "_"
-                columns[title] = getattr(result, name)
+                columns[unused(name, columns)] = getattr(result, name)
             write_table(pl.DataFrame(columns), out)
-
-
-def _parts(result: "Smooth") -> Iterator[Any]:
-    import numpy as np
-
-    from biasvar.present.text import line, section, table
-
-    ends = dict.fromkeys(f"{end(result.bandwidth):.4g}" for end in (np.min, np.max))
-    yield line(f"{result.y_name} against {result.x_name}: {len(result.y):,} rows.", "bold")
-    bandwidth = " ".join([" to ".join(ends), result.unit]).strip()
-    yield line(f"Bandwidth {bandwidth}, with {result.freedom:,.1f} degrees of freedom.")
-    yield ""
-    distinct = np.unique(result.x, return_index=True)[1]
-    shown = distinct[np.unique(np.linspace(0, len(distinct) - 1, _SHOWN).round().astype(int))]
-    # Three digits of the band's width are all that it can vouch for.
-    width = max(float(np.median(result.high - result.low)), 1e-6 * np.abs(result.fit).max(), 1e-99)
-    decimals = max(0, 2 - int(np.floor(np.log10(width))))
-    style = f"z,.{decimals}f" if decimals < 9 and width < 1e12 else ".6g"
-    rows: list[Any] = [
-        [
-            str(result.x[row].item()) if result.unit else f"{result.x[row]:.13g}",
-            format(result.fit[row], style),
-            f"{result.low[row]:{style}} to {result.high[row]:{style}}",
-        ]
-        for row in shown
-    ]
-    yield table([result.x_name, "fit", result.band], rows)
-    yield from section(result.notes, "dim")

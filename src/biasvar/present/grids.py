@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from biasvar.models.local_smooth import Smooth
 from biasvar.present import words
 from biasvar.present.formats import change, number, setting, span, with_span, without_dust
 from biasvar.study.comparison import Comparison, ComplexityCurve
@@ -15,6 +16,7 @@ from biasvar.study.simulation import Simulation
 
 INTERVAL = "95% interval"
 _DUST = 1e-9
+_SMOOTH_ROWS = 11
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,25 @@ def learning(curve: LearningCurve) -> Grid:
     points.append(("noise floor", curve.noise))
     rows = [[name, number(risk.value), span(risk)] for name, risk in points]
     return Grid(["training rows", words.LOSS_NAMES[curve.loss], INTERVAL], rows)
+
+
+def along(smooth: Smooth) -> Grid:
+    """The fit and its band at a few x, evenly spread over the rows."""
+    distinct = np.unique(smooth.x, return_index=True)[1]
+    shown = distinct[np.unique(np.linspace(0, len(distinct) - 1, _SMOOTH_ROWS).round().astype(int))]
+    # Three digits of the band's width are all that it can vouch for.
+    width = max(float(np.median(smooth.high - smooth.low)), 1e-6 * np.abs(smooth.fit).max(), 1e-99)
+    decimals = max(0, 2 - int(np.floor(np.log10(width))))
+    style = f"z,.{decimals}f" if decimals < 9 and width < 1e12 else ".6g"
+    rows = [
+        [
+            str(smooth.x[row].item()) if smooth.unit else f"{smooth.x[row]:.13g}",
+            format(smooth.fit[row], style),
+            f"{smooth.low[row]:{style}} to {smooth.high[row]:{style}}",
+        ]
+        for row in shown
+    ]
+    return Grid([smooth.x_name, "fit", smooth.band], rows)
 
 
 def simulated_coefficients(result: Simulation) -> Grid | None:

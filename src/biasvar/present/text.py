@@ -10,7 +10,9 @@ from rich.table import Table
 from rich.text import Text
 
 from biasvar.errors import InputError
+from biasvar.models.local_smooth import Smooth
 from biasvar.present import grids, words
+from biasvar.present.fit_table import FitTable
 from biasvar.present.formats import number, percent, printable, span, without_dust
 from biasvar.study.comparison import Comparison, ComplexityCurve
 from biasvar.study.curves import LearningCurve
@@ -130,6 +132,20 @@ def _learning(curve: LearningCurve) -> Parts:
     yield line(words.outlook(curve), "bold")
     yield from _grid(grids.learning(curve), words.subject(curve))
     yield from section(curve.notes, "dim")
+
+
+@parts.register
+def _smooth(smooth: Smooth) -> Parts:
+    yield line(f"{smooth.y_name} against {smooth.x_name}: {len(smooth.y):,} rows.", "bold")
+    freedom = f"{smooth.freedom:,.1f} degrees of freedom"
+    yield line(f"Bandwidth {words.bandwidth(smooth)}, with {freedom}.")
+    yield from _grid(grids.along(smooth))
+    yield from section(smooth.notes, "dim")
+
+
+@parts.register
+def _fit(fit: FitTable) -> Parts:
+    yield from map(line, fit.text.splitlines())
 
 
 def _grid(grid: grids.Grid, subject: str = "") -> Parts:

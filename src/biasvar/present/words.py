@@ -4,6 +4,9 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 
+import numpy as np
+
+from biasvar.models.local_smooth import Smooth
 from biasvar.present.formats import (
     change,
     listed,
@@ -286,6 +289,12 @@ def sweep_advice(curve: ComplexityCurve) -> list[str]:
     if best is not freest or curve.simplest != curve.best or len(curve.values) < 2:
         return []
     return ["That is the most flexible value tried, so one beyond it may be better still."]
+
+
+def bandwidth(smooth: Smooth) -> str:
+    """One radius, or the range of one that varies, with its unit."""
+    ends = dict.fromkeys(f"{end(smooth.bandwidth):.4g}" for end in (np.min, np.max))
+    return " ".join([" to ".join(f"{float(end):,.12g}" for end in ends), smooth.unit]).strip()
 
 
 def input_names(result: Decomposition, names: Iterable[str]) -> list[str]:

@@ -1,6 +1,5 @@
 """A folder of Parquet files as a Dask table. Only a preview or a sample of it is ever fetched."""
 
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,11 +12,10 @@ import polars as pl
 from pyarrow import ArrowException  # type: ignore[import-untyped]
 
 from biasvar.cli.shared.dataset import Dataset, load_dataset
+from biasvar.cli.shared.fitting import check_cov, quiet_separation, set_formula
 from biasvar.cli.shared.options import Reading
 from biasvar.cli.shared.specs import build_model
 from biasvar.errors import InputError
-from biasvar.models.formula import Formula
-from biasvar.models.logistic import SeparationWarning
 from biasvar.models.partitions import Part, Partitions
 from biasvar.models.survey import Watch
 from biasvar.present.fits import Fit
@@ -77,7 +75,8 @@ class Folder:
 
     def fit(
         self, spec: str | None, formula: str | None, target: str, features: Any, cov: str | None
-    ) -> tuple[Dataset, Fit]:
+    ) -> tuple[Dataset, Fit, int]:
+        """Return the preview's choice of columns, the fit, and the number of rows that it used."""
         data, X, y = self.load(target, features, complete=True)
         model = build_model(spec, [], data.y)
         if not is_linear(model):
@@ -85,16 +84,11 @@ class Folder:
                 f"{spec} needs its rows in memory. For a folder, use linear, poly, spline, ridge, "
                 "lasso or logistic."
             )
-        if formula is not None:
-            if model.basis is not None:
-                raise InputError("Both --model and --formula choose the terms. Give only one.")
-            model.set_params(basis=Formula(formula))
-        with _readable(self.path), warnings.catch_warnings():
-            warnings.simplefilter("ignore", SeparationWarning)  # the summary says it
+        check_cov(model, cov)
+        set_formula(model, spec, formula)
+        with _readable(self.path), quiet_separation():
             model.fit(X, y)
-        # Describing a fit takes only the target's name and length, and nulls take no memory.
-        counted = pl.repeat(None, model._training.source().shape[0], eager=True)
-        return replace(data, y=counted.alias(data.y.name)), _FitOfFolder(model, data.y.name, cov)
+        return data, _FitOfFolder(model, data.y.name, cov), model._training.source().shape[0]
 
     def draw(
         self, target: str, features: str | None, seed: int, **roles: str | None

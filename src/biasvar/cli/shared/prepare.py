@@ -7,6 +7,7 @@ import polars as pl
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from biasvar.numerics.arrays import FloatArray
+from biasvar.tables.labels import unused
 
 MISSING_LABEL = "(missing)"
 MOST_INDICATORS = 100
@@ -32,10 +33,7 @@ class Fill(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: pl.DataFrame) -> pl.DataFrame:
         columns = [self._filled(column) for column in X]
         for name in self.flagged_:
-            title = f"{name} is missing"
-            while title in X:
-                title += "_"
-            columns.append(X[name].is_null().alias(title))
+            columns.append(X[name].is_null().alias(unused(f"{name} is missing", X.columns)))
         return pl.DataFrame(columns)
 
     def _filled(self, column: pl.Series) -> pl.Series:

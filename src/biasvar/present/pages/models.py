@@ -12,9 +12,11 @@ from biasvar.models.summary import (
     PenaltyPath,
     Summary,
 )
-from biasvar.present.fits import Coefficients, Fit, Surface
+from biasvar.present import words
+from biasvar.present.fits import Coefficients, Fit
 from biasvar.present.formats import listed, model_label, number, span
 from biasvar.present.grids import INTERVAL, Grid
+from biasvar.present.local import Surface
 from biasvar.present.pages.page import LIMITS, Page, Section, figures, page_of
 from biasvar.study.decomposition import model_name
 from biasvar.study.estimate import Estimate
@@ -132,11 +134,6 @@ def _fit(fit: Fit) -> Page:
     return Page("Fit", subject, headline, answer, sections, facts)
 
 
-def _bandwidth(smooth: Smooth) -> str:
-    ends = dict.fromkeys(number(float(end(smooth.bandwidth))) for end in (np.min, np.max))
-    return " ".join([" to ".join(ends), smooth.unit]).strip()
-
-
 @page_of.register
 def _smooth(smooth: Smooth) -> Page:
     def at(row: np.intp) -> str:
@@ -150,8 +147,8 @@ def _smooth(smooth: Smooth) -> Page:
 
     answer = [
         f"The fit is lowest {at(smooth.fit.argmin())}, and highest {at(smooth.fit.argmax())}.",
-        f"Each point of it rests on the rows within {_bandwidth(smooth)} of it (the bandwidth), "
-        "the nearer ones counting more.",
+        f"Each point of it rests on the rows within {words.bandwidth(smooth)} of it "
+        "(the bandwidth), the nearer ones counting more.",
     ]
     beyond = f"What happens beyond the range of {smooth.x_name} in these rows."
     sections = [
@@ -161,7 +158,7 @@ def _smooth(smooth: Smooth) -> Page:
     ]
     facts = {
         "Points": f"{len(smooth.y):,}",
-        "Bandwidth": _bandwidth(smooth),
+        "Bandwidth": words.bandwidth(smooth),
         "Degrees of freedom": number(smooth.freedom),
         "Band": smooth.band,
     }
@@ -172,7 +169,7 @@ def _smooth(smooth: Smooth) -> Page:
 @page_of.register
 def _surface(surface: Surface) -> Page:
     names = [column.x_name for column in surface.columns]
-    grid = Grid(["column", "bandwidth"], [[c.x_name, _bandwidth(c)] for c in surface.columns])
+    grid = Grid(["column", "bandwidth"], [[c.x_name, words.bandwidth(c)] for c in surface.columns])
     about = "Each prediction rests on the rows within these distances, the nearer counting more."
     sections = [
         Section("The evidence", figures=figures(surface, "residuals")),

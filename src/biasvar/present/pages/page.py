@@ -6,7 +6,7 @@ from functools import singledispatch
 from typing import Any
 
 from biasvar.present.figures.canvas import View
-from biasvar.present.figures.plot import views
+from biasvar.present.figures.views import views
 from biasvar.present.fits import not_a_result
 from biasvar.present.grids import Grid, Step
 

@@ -4,22 +4,23 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from biasvar.models.local_smooth import Smooth
+from biasvar.present.figures import canvas
+from biasvar.present.figures.canvas import BLUE, GREY, RED
+from biasvar.present.local import SmoothOfMeans
 
-# Okabe and Ito's colours, which stay apart under every common colour blindness.
-_BLUE, _ORANGE, _GREY = "#0072B2", "#D55E00", "#666666"
 _MOST_DRAWN = 20_000
-_LONGEST_NAME = 60
 
 
 def smooth_figure(smooth: Smooth) -> Figure:
     """The smooth and, under it, how its bandwidth varies or how it was chosen."""
     varies = np.ndim(smooth.bandwidth) > 0
-    searched = smooth.search is not None and np.isfinite(smooth.search.scores).any()
+    searched = was_searched(smooth)
     figure = Figure(figsize=(9, 7 if varies or searched else 5), layout="constrained")
     if varies or searched:
         top, bottom = figure.subplots(2, height_ratios=(5, 2), sharex=varies)
@@ -30,19 +31,25 @@ def smooth_figure(smooth: Smooth) -> Figure:
     return figure
 
 
+def was_searched(smooth: Smooth) -> bool:
+    return smooth.search is not None and bool(np.isfinite(smooth.search.scores).any())
+
+
 def draw_smooth(smooth: Smooth, ax: Axes) -> Axes:
     x, rows = _along(smooth, ax)
     size = float(np.clip(4000 / len(x), 3, 16))
     label = "rows" if len(x) == len(smooth.x) else f"1 row in {rows.step:,}"
-    ax.scatter(x, smooth.y[rows], size, color=_GREY, alpha=0.5, lw=0, label=label, rasterized=True)
+    if isinstance(smooth, SmoothOfMeans):
+        label = "mean at each x"
+    ax.scatter(x, smooth.y[rows], size, color=GREY, alpha=0.5, lw=0, label=label, rasterized=True)
     ax.fill_between(
-        x, smooth.low[rows], smooth.high[rows], color=_BLUE, alpha=0.25, lw=0, label=smooth.band
+        x, smooth.low[rows], smooth.high[rows], color=BLUE, alpha=0.25, lw=0, label=smooth.band
     )
-    ax.plot(x, smooth.fit[rows], color=_BLUE, lw=1.6, label="fit")
+    ax.plot(x, smooth.fit[rows], color=BLUE, lw=1.6, label="fit")
     if (thin := smooth.widened[rows]).any():
-        ax.plot(x[thin], smooth.fit[rows][thin], "x", color=_ORANGE, ms=5, label="widened")
-    ax.set_ylabel(_plain(smooth.y_name), parse_math=False, usetex=False)
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False, borderaxespad=0)
+        ax.plot(x[thin], smooth.fit[rows][thin], "x", color=RED, ms=5, label="widened")
+    canvas.frame(ax, smooth.x_name, smooth.y_name)
+    canvas.legend(ax)
     return ax
 
 
@@ -50,25 +57,27 @@ def draw_search(smooth: Smooth, ax: Axes) -> Axes:
     """The score at each bandwidth that was tried, above the best one's."""
     if (search := smooth.search) is None:
         raise ValueError("This smooth's bandwidth was given, so there is no search to draw.")
-    ax.plot(search.bandwidths, search.scores - search.scores.min(), ".-", color=_BLUE)
-    ax.axvline(search.chosen, color=_ORANGE, ls="--", label=f"chosen: {search.chosen:.3g}")
+    ax.plot(search.bandwidths, search.scores - search.scores.min(), ".-", color=BLUE)
+    ax.axvline(search.chosen, color=RED, ls="--", label=f"chosen: {search.chosen:.3g}")
     ax.set_xscale("log")
     ax.set_yscale("symlog", linthresh=10)
     ax.set_ylim(bottom=-1)
-    ax.set_ylabel("corrected AIC\nabove the best")
-    _bandwidth_axis(smooth, ax.xaxis)
-    ax.legend(frameon=False)
-    ax.spines[["top", "right"]].set_visible(False)
+    _plain_ticks(ax.xaxis)
+    _plain_ticks(ax.yaxis)
+    along = f"{_bandwidth_label(smooth)} in {smooth.x_name}"
+    canvas.frame(ax, along, "score above the best (AICc)")
+    canvas.legend(ax)
     return ax
 
 
 def draw_bandwidths(smooth: Smooth, ax: Axes) -> Axes:
     """The bandwidth that was used along x."""
     x, rows = _along(smooth, ax)
-    ax.plot(x, np.broadcast_to(smooth.bandwidth, len(smooth.x))[rows], color=_ORANGE)
+    ax.plot(x, np.broadcast_to(smooth.bandwidth, len(smooth.x))[rows], color=RED)
     if np.max(smooth.bandwidth) > 20 * np.min(smooth.bandwidth):
         ax.set_yscale("log")
-    _bandwidth_axis(smooth, ax.yaxis)
+    _plain_ticks(ax.yaxis)
+    canvas.frame(ax, smooth.x_name, _bandwidth_label(smooth))
     return ax
 
 
@@ -80,17 +89,13 @@ def _along(smooth: Smooth, ax: Axes) -> tuple[Any, slice]:
         locator: Any = AutoDateLocator()  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-    ax.set_xlabel(_plain(smooth.x_name), parse_math=False, usetex=False)
-    ax.spines[["top", "right"]].set_visible(False)
     return x / np.timedelta64(1, "s") if smooth.unit == "seconds" else x, rows
 
 
-def _bandwidth_axis(smooth: Smooth, axis: Any) -> None:
-    axis.set_label_text(f"bandwidth ({smooth.unit})" if smooth.unit else "bandwidth")
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+def _bandwidth_label(smooth: Smooth) -> str:
+    return f"bandwidth ({smooth.unit})" if smooth.unit else "bandwidth"
+
+
+def _plain_ticks(axis: Axis) -> None:
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
     axis.set_minor_formatter(NullFormatter())
-
-
-def _plain(name: str) -> str:
-    name = "".join(letter if letter.isprintable() else " " for letter in name)
-    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
