@@ -281,3 +281,10 @@ def test_every_cell_of_the_market_exports(outside_data, name, date_form, rows):
     table = bv.read_table(path)
     assert (table.columns, table.height) == (titles, rows)
     assert table.rows() == [tuple(map(value, titles, row)) for row in body]
+
+
+@pytest.mark.usefixtures("length")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_symbols_survive_each_encoding(read, encoding):
+    table = read(("€;°\n" + "1,5;§é\n" * 1000).encode(encoding))
+    assert table.to_dict(as_series=False) == {"€": [1.5] * 1000, "°": ["§é"] * 1000}

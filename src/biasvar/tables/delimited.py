@@ -40,14 +40,23 @@ def read_delimited(
 ) -> Table:
     """`typed` lets columns of plain numbers be parsed at once, which loses how they were spelt."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    top = _regular_top(peek(stream, _HEAD_BYTES), header_row)
-    if top is not None:
-        top.sample.conventions = conventions
-        # A late 2.5 or NA among whole numbers fails the first reading, but not the second.
-        for plain in (True, False) if typed else (False,):
-            with suppress(pl.exceptions.PolarsError):
-                return _read_regular(stream, top, plain)
-    text = _decode(peek(stream))
+
+    def regular(source: BinaryIO) -> Table | None:
+        if (top := _regular_top(peek(source, _HEAD_BYTES), header_row)) is not None:
+            top.sample.conventions = conventions
+            # A late 2.5 or NA among whole numbers fails the first reading, but not the second.
+            for plain in (True, False) if typed else (False,):
+                with suppress(pl.exceptions.PolarsError):
+                    return _read_regular(source, top, plain)
+        return None
+
+    if table := regular(stream):
+        return table
+    text = _decode(raw := peek(stream))
+    # polars takes only UTF-8, so a file in another encoding gets a second try.
+    if not raw.endswith(recoded := text.encode()) and (table := regular(io.BytesIO(recoded))):
+        return table
+    del raw, recoded
     separator = _find_separator(text[:_HEAD_BYTES])
     grid, lengths = _grid(text, separator)
     header = find_header(grid, header_row)
@@ -61,9 +70,15 @@ def read_delimited(
 def _decode(raw: bytes) -> str:
     from charset_normalizer import from_bytes  # tidy files never need it
 
-    readings = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
-    # Its own ranking would put cp1252 first for UTF-8 with few letters, and garble a lone €.
-    found = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
+    # It judges one character only, since it takes a table's many symbols for a wrong encoding.
+    found = from_bytes(
+        raw,
+        steps=1,
+        chunk_size=1,
+        threshold=10,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
+    ).best()
     if found is None or "\0\0\0" in (text := str(found))[:100]:
         raise InputError("It is not a table. Save it as CSV (in UTF-8), Excel or Parquet.")
     return text

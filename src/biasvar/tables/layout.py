@@ -20,6 +20,7 @@ TOP_ROWS = 200
 _RUN_OF_DATA = 5
 _COLUMNS_SUMMED = 20
 _MOST_FOOTER_ROWS = 20
+_USUAL_GAPS = ("na", "n/a", "n.a.", "nan", "null")  # the rest, such as "-", may be headings
 _NUMBER = re.compile(r"[-+(−$€£₹¥ ]*[.,]?\d[\d.,:/'\s+TZ-]*(e[-+]?\d+)?[ %)€KMB]*", re.I)
 _UNIT = re.compile(rf"[(\[].*[)\]]|{UNITS}|[$€£₹¥]")
 _TOTAL = re.compile(r"((grand |sub)?total[es]?|sum|summe|gesamt|average|mean)( \(.*\))?:?", re.I)
@@ -144,7 +145,7 @@ def _is_number(cell: str | None) -> bool:
 
 @lru_cache(maxsize=1024)  # labels recur in every row
 def _is_value(cell: str | None) -> bool:
-    return _is_number(cell) or (cell or "").lower() in NO_VALUE[:5]
+    return _is_number(cell) or (cell or "").lower() in _USUAL_GAPS
 
 
 def _breadth(row: Row) -> int:
