@@ -3,6 +3,10 @@ BIN := .venv/bin
 LOWEST := .venv/lowest
 PARALLEL := --numprocesses auto --maxprocesses 8 --dist worksteal
 
+# Most of pip's time goes to compiling modules that no test imports. Leave the rest to Python.
+.venv/test-ready $(LOWEST)/ready: INSTALL_FLAGS := --no-compile
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-lowest check-install bench
 
 demo: .venv/demo-ready
@@ -34,8 +38,8 @@ $(BIN)/python:
 $(LOWEST)/ready: pyproject.toml .ci/lowest.py
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(PYTHON) .ci/lowest.py > $(LOWEST)/constraints.txt
-	$(LOWEST)/bin/python -m pip install --quiet --constraint $(LOWEST)/constraints.txt \
-		--editable ".[test]"
+	$(LOWEST)/bin/python -m pip install --quiet $(INSTALL_FLAGS) \
+		--constraint $(LOWEST)/constraints.txt --editable ".[test]"
 	touch $@
 
 .venv/demo-ready: pyproject.toml | $(BIN)/python
@@ -43,5 +47,5 @@ $(LOWEST)/ready: pyproject.toml .ci/lowest.py
 	touch $@
 
 .venv/%-ready: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(BIN)/python -m pip install --quiet $(INSTALL_FLAGS) --editable ".[$*]"
 	touch $@
