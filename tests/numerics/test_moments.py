@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from reference import linear as plain
 
-from biasvar.numerics.gram import shifted_products
+from biasvar.numerics.gram import by_kernel
 from biasvar.numerics.least_squares import solve_moments
 from biasvar.numerics.moments import Moments
 from biasvar.numerics.rows import Block, Rows
@@ -32,7 +32,7 @@ def test_the_kernel_equals_the_matrix_product_in_any_layout(rows, columns, order
     X = np.asarray(rng.normal(size=(2 * rows, columns + 1)), order=order)[::step][:rows, 1:]
     y, weights, origin = rng.normal(size=rows), rng.random(rows), rng.normal(size=columns + 1)
     Z = np.c_[np.c_[X, y] - origin, np.ones(rows)]
-    assert_allclose(shifted_products(Block(X, y, weights), origin), Z.T * weights @ Z, atol=1e-11)
+    assert_allclose(by_kernel(Block(X, y, weights), origin), Z.T * weights @ Z, atol=1e-11)
 
 
 def test_one_row_with_nearly_all_the_weight_costs_no_digits():

@@ -14,7 +14,8 @@ from biasvar.models.encoding import Encoder, Use
 from biasvar.models.inputs import check_size
 from biasvar.models.table import Table
 from biasvar.numerics.arrays import FloatArray
-from biasvar.numerics.rows import Matrix, Rows
+from biasvar.numerics.matrices import Matrix, dense
+from biasvar.numerics.rows import Rows
 
 
 class TableEstimator(BaseEstimator):  # type: ignore[misc]
@@ -78,7 +79,7 @@ class Basis(TransformerMixin, TableEstimator):  # type: ignore[misc]
 
     def transform(self, X: Any) -> FloatArray:
         self._require_fitted()
-        return np.asarray(self.expand(self._new_table(X, self.needs()))[:], dtype=np.float64)
+        return dense(self.expand(self._new_table(X, self.needs())))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         self._require_fitted()

@@ -7,10 +7,13 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
 from biasvar.errors import InputError
+from biasvar.models.columns import is_missing
 from biasvar.models.inputs import is_partitioned
 from biasvar.models.linear import LinearModel
-from biasvar.models.table import Table, is_missing
+from biasvar.models.table import Table
 from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.matrices import Matrix
+from biasvar.numerics.products import times
 
 _MOST_CLASSES = 1000
 
@@ -40,11 +43,11 @@ class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
         values = self._in_user_units(scores.T, centre).T
         self.intercept_, self.coef_ = values[:, 0].copy(), values[:, 1:].copy()
 
-    def _score_block(self, X: FloatArray) -> FloatArray:
-        return (X - self._centre) @ self._scores[:, 1:].T + self._scores[:, 0]
+    def _score_block(self, X: Matrix) -> FloatArray:
+        return times(X, self._centre, self._scores[:, 1:].T) + self._scores[:, 0]
 
     def decision_function(self, X: Any) -> FloatArray:
-        scores = self._map(self._score_block, X)
+        scores = self._map(self._score_block, X, lean=True)
         return scores[:, 0] if len(self.classes_) == 2 else scores
 
     def _cut(self) -> float:

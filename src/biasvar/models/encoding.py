@@ -1,19 +1,18 @@
 """Columns of any kind as a matrix of numbers: dates as days, and labels as indicators."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from biasvar.errors import InputError
 from biasvar.models.columns import Column, read_array
 from biasvar.models.inputs import check_size
 from biasvar.models.table import Labels, Table, side_by_side
-from biasvar.numerics.arrays import FloatArray, IntArray
-from biasvar.numerics.rows import Matrix
+from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.matrices import Coded, Indicators, Matrix
 
 _DAY = 86_400.0
+_WORTH_CODING = 2**17  # cells
 
 
 @dataclass(frozen=True)
@@ -38,17 +37,12 @@ class Levels:
         counts = np.bincount(labels.codes, weights)
         return Levels(labels.levels, counts / counts.sum(), skipped)
 
-    def places(self, labels: Labels) -> IntArray:
-        """Return each row's place among the training categories, or −1 for a new one."""
-        place = {name: k for k, name in enumerate(self.names)}
-        return np.array([place.get(name, -1) for name in labels.levels])[labels.codes]
-
-    def indicators(self, labels: Labels) -> list[NDArray[Any]]:
+    def indicators(self, labels: Labels) -> Indicators:
         """A new category gets the training shares, and so the average of the known effects."""
-        places, wanted = self.places(labels), range(self.skipped, len(self.names))
-        if (unseen := places < 0).any():
-            return [np.where(unseen, self.shares[k], places == k) for k in wanted]
-        return [places == k for k in wanted]
+        shares = self.shares[self.skipped :]
+        code = {name: (k - self.skipped) % len(self.names) for k, name in enumerate(self.names)}
+        codes = np.array([code.get(name, len(shares) + 1) for name in labels.levels])
+        return Indicators(codes[labels.codes], shares)
 
 
 class Encoder:
@@ -88,13 +82,22 @@ class Encoder:
         return self._join([read_as(table, j, kind) for j, kind in enumerate(self.kinds)])
 
     def _join(self, columns: list[Column | Labels]) -> Matrix:
-        parts: list[NDArray[Any]] = []
+        numbers, places, labels, width = [], [], [], 0
         for kind, column in zip(self.kinds, columns, strict=True):
             if isinstance(column, Column):
-                parts.append(in_units(column))
+                numbers.append(in_units(column))
+                places.append(width)
+                width += 1
             elif isinstance(kind, Levels):
-                parts += kind.indicators(column)
-        return side_by_side(parts)
+                label = kind.indicators(column)
+                labels.append((slice(width, width + label.width), label))
+                width += label.width
+        if not labels:
+            return side_by_side(numbers)
+        count = len(label.codes)
+        held = side_by_side(numbers) if numbers else np.empty((count, 0))
+        coded = Coded(held, np.array(places, dtype=np.intp), labels)
+        return coded if count > width and count * width > _WORTH_CODING else coded[:]
 
 
 def in_units(column: Column) -> FloatArray:

@@ -19,7 +19,8 @@ from biasvar.models.encoding import Levels, Use, in_units, read_as
 from biasvar.models.inputs import check_size
 from biasvar.models.table import Labels, Table
 from biasvar.numerics.arrays import FloatArray
-from biasvar.numerics.rows import Matrix, Rows
+from biasvar.numerics.matrices import Matrix
+from biasvar.numerics.rows import Rows
 
 _TOKEN = re.compile(
     r"""`(?P<ticked>[^`]+)` | Q\(\s*["'](?P<asked>.+?)["']\s*\) | "[^"]*" | '[^']*'

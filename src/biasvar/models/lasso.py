@@ -34,7 +34,7 @@ class Lasso(PenalisedRegressor):
         """The prior under which this fit is the most probable."""
         self._require_fitted()
         rows, predict = self._training.source(), self._predict_block
-        total = rows.sum(lambda block: block.weighted((block.y - predict(block.X)) ** 2).sum())
+        total = rows.sum(lambda block: block.weighted((block.y - predict(block.held)) ** 2).sum())
         freedom = rows.shape[0] - 1 - np.count_nonzero(self._slopes)
         variance = total / freedom if freedom > 0 else np.nan
         width = variance / (self._spread.weight * self.alpha_) if self.alpha_ else np.nan

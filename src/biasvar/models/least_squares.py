@@ -14,7 +14,7 @@ from biasvar.models.summary import Influence, LeastSquaresSummary, listed
 from biasvar.numerics import sandwich
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.least_squares import solve
-from biasvar.numerics.rows import Block, Rows, Source, map_rows
+from biasvar.numerics.rows import Block, Rows, Source, map_parts
 
 _COVARIANCES = ("classical", "HC3", "HAC")
 _MOST_COVARIANCE_TERMS = 5000
@@ -127,8 +127,8 @@ class LeastSquares(LinearSmoother):
         self._require_fitted()
         solution, rows, numbers = self._solution, self._training.rows(), self._training.numbers
         weights = np.ones(solution.count) if rows.weights is None else rows.weights
-        fitted = map_rows(solution.predict, rows.X)
-        leverage = np.minimum(weights * map_rows(solution.leverage, rows.X), 1)
+        fitted = map_parts(solution.predict, rows.X)
+        leverage = np.minimum(weights * map_parts(solution.leverage, rows.X), 1)
         residuals = rows.y - fitted
         left_out = residuals / np.where(leverage < sandwich.DECIDES_ITS_FIT, 1 - leverage, np.nan)
         variance = np.nan if solution.is_exact else solution.noise_variance

@@ -15,8 +15,9 @@ from biasvar.models.inputs import is_partitioned
 from biasvar.models.table import CellError, Table, read_vector, read_weights
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.least_squares import move_to_zero
-from biasvar.numerics.moments import NotFiniteError
-from biasvar.numerics.rows import Block, Rows, Source, map_rows
+from biasvar.numerics.matrices import Matrix, dense
+from biasvar.numerics.products import NotFiniteError
+from biasvar.numerics.rows import Rows, Source, long_block, map_parts
 
 INTERCEPT = "Intercept"
 _MOST_COPIED = 2**19  # cells
@@ -32,14 +33,14 @@ class Training:
     """
 
     held: Source | None
-    witnesses: Block | None
+    witnesses: Rows | None
     numbers: IntArray | None
 
     @staticmethod
     def of(rows: Rows, numbers: IntArray | None) -> "Training":
         if rows.shape[0] * rows.shape[1] > _MOST_COPIED:
             return Training(rows, _copied(rows.sample(_WITNESS_ROWS)), numbers)
-        return Training(Rows(*_copied(rows)), None, numbers)
+        return Training(_copied(rows), None, numbers)
 
     def rows(self) -> Rows:
         if not isinstance(rows := self.source(), Rows):
@@ -56,8 +57,8 @@ class Training:
                 "Ask before pickling, or fit again."
             )
         if self.witnesses is not None:
-            now = self.held.sample(_WITNESS_ROWS).block()
-            if not all(map(np.array_equal, now[:3], self.witnesses[:3])):  # type: ignore[arg-type]
+            now, then = vars(_copied(self.held.sample(_WITNESS_ROWS))), vars(self.witnesses)
+            if not all(np.array_equal(now[name], then[name]) for name in now):
                 raise InputError("The training data has changed since the fit. Fit again.")
         return self.held
 
@@ -66,9 +67,9 @@ class Training:
         return Training, (self.held, None, self.numbers) if copied else (None,) * 3
 
 
-def _copied(rows: Rows) -> Block:
-    X, y, weights, low = rows.block()
-    return Block(X.copy("K"), y.copy(), None if weights is None else weights.copy(), low)
+def _copied(rows: Rows) -> Rows:
+    weights = None if rows.weights is None else rows.weights.copy()
+    return Rows(dense(rows.X).copy("K"), rows.y.copy(), weights, rows.low)
 
 
 class LinearModel(TableEstimator):
@@ -132,24 +133,25 @@ class LinearModel(TableEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "n_features_in_")
 
-    def _map(self, function: Callable[[FloatArray], FloatArray], X: Any) -> FloatArray:
-        """Apply a function to blocks of new rows, expanded in the basis; lazily for a Dask X."""
+    def _map(
+        self, function: Callable[[Matrix], FloatArray], X: Any, lean: bool = False
+    ) -> FloatArray:
+        """Apply a function to blocks of new rows, expanded in the basis; lazily for a Dask X.
 
-        def checked(block: FloatArray) -> FloatArray:
-            if not np.isfinite(block).all():
-                raise NotFiniteError
-            return function(block)
-
+        It must meet bad cells through `times`. If it is `lean`, it makes few numbers a row.
+        """
         self._require_fitted()
         if is_partitioned(X):
             from biasvar.models.partitions import map_partitions
 
             like = function(np.zeros((1, len(self.terms_))))
-            return cast(FloatArray, map_partitions(partial(self._map, function), X, like))
+            return cast(
+                FloatArray, map_partitions(partial(self._map, function, lean=lean), X, like)
+            )
         table = self._new_table(X, self.basis_.needs())
         matrix = self.basis_.expand(table)
         try:
-            return map_rows(checked, matrix)
+            return map_parts(function, matrix, long_block(matrix) if lean else 0)
         except NotFiniteError:
             table.require_finite_matrix(matrix, self.terms_)
             raise

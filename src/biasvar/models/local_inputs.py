@@ -61,7 +61,8 @@ class Layout:
             if isinstance(column, Column):
                 parts.append(in_range(column.values, f'Column "{name}"', table))
             elif isinstance(kind, Levels):  # any two labels lie 1 apart
-                parts += [np.sqrt(0.5) * indicator for indicator in kind.indicators(column)]
+                zeros = np.zeros((table.count, len(kind.names)))
+                parts += list(np.sqrt(0.5) * kind.indicators(column).fill(zeros).T)
         return parts[0][:, None] if len(parts) == 1 else np.column_stack(parts)
 
 

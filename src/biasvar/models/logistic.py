@@ -4,7 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc, expit, logit, ndtr, ndtri, softmax
+from scipy.special import chdtrc, logit, ndtr, ndtri, softmax
 from sklearn.exceptions import ConvergenceWarning
 
 from biasvar.errors import InputError, unknown_name
@@ -15,6 +15,7 @@ from biasvar.models.linear import INTERCEPT
 from biasvar.models.summary import LogisticSummary, listed
 from biasvar.numerics import logistic
 from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.matrices import Matrix
 from biasvar.numerics.moments import Spread
 from biasvar.numerics.rows import Source
 
@@ -25,6 +26,15 @@ _MOST_RATIO_TESTS = 50
 
 class SeparationWarning(UserWarning):
     """Some columns predict some classes perfectly, so no maximum likelihood estimate exists."""
+
+
+def _sigmoid_pair(log_odds: FloatArray) -> FloatArray:
+    """Both classes' probabilities, each to full relative precision, from one exponential."""
+    against = np.exp(-np.maximum(log_odds, -700.0))
+    chances = np.empty((2, len(against)))
+    np.divide(1.0, 1 + against, out=chances[1])
+    np.multiply(against, chances[1], out=chances[0])
+    return chances.T
 
 
 class Logistic(LinearClassifier):
@@ -96,13 +106,13 @@ class Logistic(LinearClassifier):
         return float(logit(check_share(self.threshold, "threshold")))
 
     def predict_proba(self, X: Any) -> FloatArray:
-        def block(X: FloatArray) -> FloatArray:
+        def block(X: Matrix) -> FloatArray:
             scores = self._score_block(X).T
             if len(scores) == 1:
-                return np.column_stack([expit(-scores[0]), expit(scores[0])])
+                return _sigmoid_pair(scores[0])
             return np.asarray(softmax(scores, axis=0).T)
 
-        return self._map(block, X)
+        return self._map(block, X, lean=True)
 
     def summary(self) -> LogisticSummary:
         """Return the table of log odds against the first class. A weight counts a row's trials."""

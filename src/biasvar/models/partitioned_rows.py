@@ -120,7 +120,7 @@ class PartitionedRows:
             return [Moments.of(select(rows, _within(f, start, rows.shape[0]))) for f in folds]
 
         def keys(rows: Rows, *_: Any) -> list[FloatArray]:
-            X, y, weights, _low = rows.block()
+            X, y, weights = rows.block().X, rows.y, rows.weights
             return [np.array([y, X[:, 0], np.ones(len(y)) if weights is None else weights])]
 
         if self.shape[0] > _MOST_DEALT_TOGETHER:

@@ -12,8 +12,9 @@ from biasvar.models.inputs import check_size, check_whole
 from biasvar.models.table import Table
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.least_squares import CHEAP_TO_REFINE
+from biasvar.numerics.matrices import Matrix, dense
 from biasvar.numerics.polynomials import Form, Polynomials, count_terms
-from biasvar.numerics.rows import Matrix, Rows
+from biasvar.numerics.rows import Rows
 
 _HIGHEST_DEGREE = 100
 _MOST_TERMS = 200_000
@@ -43,7 +44,7 @@ class Polynomial(Basis):
                 f"{what} gives {count:,} terms; the limit is {_MOST_TERMS:,}. {_REMEDY}"
             )
         table.require_finite_matrix(matrix, self.encoder_.terms)
-        X = np.asarray(matrix[:], dtype=np.float64)
+        X = dense(matrix)
         self.polynomials_ = Polynomials.fit(X, groups, degree, _form(use))
         self.terms_ = self._names("{name}", "{name}^{power}")
         values = self.polynomials_.values(X, 2 if len(X) * count <= CHEAP_TO_REFINE else 1)

@@ -13,7 +13,9 @@ from biasvar.models.linear import LinearModel
 from biasvar.models.table import Table, read_moments, read_numbers
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.least_squares import Solution
-from biasvar.numerics.rows import map_rows
+from biasvar.numerics.matrices import Matrix
+from biasvar.numerics.products import times
+from biasvar.numerics.rows import map_parts
 
 _KINDS = ("mean", "new", "simultaneous")
 
@@ -29,11 +31,10 @@ class LinearRegressor(RegressorMixin, LinearModel):  # type: ignore[misc]
         self.intercept_, self.coef_ = float(values[0]), values[1:]
 
     def predict(self, X: Any) -> FloatArray:
-        return self._map(self._predict_block, X)
+        return self._map(self._predict_block, X, lean=True)
 
-    def _predict_block(self, X: FloatArray) -> FloatArray:
-        fitted: FloatArray = (X - self._centre) @ self._slopes + self._level
-        return fitted
+    def _predict_block(self, X: Matrix) -> FloatArray:
+        return times(X, self._centre, self._slopes) + float(self._level)
 
 
 class LinearSmoother(LinearRegressor):
@@ -41,7 +42,7 @@ class LinearSmoother(LinearRegressor):
 
     def _keep_solution(self, solution: Solution) -> None:
         self._solution = solution
-        self._keep(solution.exact, solution.factor.centre)
+        self._keep(solution.exact, solution.centre)
 
     def leverage(self, X: Any) -> FloatArray:
         """Return x'(X'WX + penalty)⁻¹x, the hat matrix's diagonal at a row of weight 1."""
@@ -66,7 +67,7 @@ class LinearSmoother(LinearRegressor):
         else:
             reach = stdtrit(solution.freedom, (1 + level) / 2)
 
-        def ends(block: FloatArray) -> FloatArray:
+        def ends(block: Matrix) -> FloatArray:
             variance = solution.noise_variance * (solution.variance(block) + (kind == "new"))
             half = reach * np.sqrt(variance)
             half[np.isnan(half)] = np.inf
@@ -96,7 +97,7 @@ class LinearSmoother(LinearRegressor):
         centre = mean @ training
         root = np.asarray(np.linalg.qr(training * np.sqrt(variance)[:, None], mode="r"))
 
-        def moments(block: FloatArray) -> FloatArray:
+        def moments(block: Matrix) -> FloatArray:
             u = self._solution.coordinates(block)
             return np.column_stack([u @ centre, np.sum((u @ root.T) ** 2, axis=1)])
 
@@ -114,5 +115,5 @@ class LinearSmoother(LinearRegressor):
 
     def _training_coordinates(self) -> FloatArray:
         rows = self._training.rows()
-        training = map_rows(self._solution.coordinates, rows.X)
+        training = map_parts(self._solution.coordinates, rows.X)
         return training if rows.weights is None else training * rows.weights[:, None]

@@ -8,9 +8,10 @@ from biasvar.models.summary import PenaltyPath, Prior
 from biasvar.numerics.factor import factorise
 from biasvar.numerics.folds import are_repeats
 from biasvar.numerics.least_squares import solve
-from biasvar.numerics.moments import Moments, Spread
-from biasvar.numerics.ridge import Spectrum, ridge_penalty
+from biasvar.numerics.moments import Moments
+from biasvar.numerics.ridge import Spectrum, WideSolution, ridge_penalty
 from biasvar.numerics.rows import Source
+from biasvar.numerics.wide import Wide
 
 
 class Ridge(PenalisedRegressor, LinearSmoother):
@@ -21,20 +22,18 @@ class Ridge(PenalisedRegressor, LinearSmoother):
     """
 
     def _solve(self, rows: Source) -> None:
-        moments, spread = _measure(rows)
-        self._scale = spread.scale(self.standardize)
-        alpha, spectrum = self._fixed, None
+        measured, alpha, spectrum = self._measure(rows), self._fixed, None
+        self._scale = measured.spread.scale(self.standardize)
         if alpha is None:
-            spectrum = self._spectrum(rows, moments, spread)
+            spectrum = self._spectrum(rows, measured)
             self._path = self._search(rows, spectrum)
             alpha = self._path.best_alpha
-        if moments is None and alpha > 0:
-            spectrum = spectrum or self._spectrum(rows, moments, spread)
-            self._keep_solution(spectrum.solution(rows.shape[0], alpha))
-        else:
-            penalty = ridge_penalty(alpha, self._scale) if alpha else None
-            self._keep_solution(solve(rows, moments, penalty=penalty))
         self.alpha_ = alpha
+        if isinstance(measured, Moments):
+            penalty = ridge_penalty(alpha, self._scale) if alpha else None
+            self._keep_solution(solve(rows, measured, penalty=penalty))
+        else:
+            self._keep_solution(WideSolution(measured, alpha, spectrum) if alpha else solve(rows))
 
     @property
     def prior_(self) -> Prior:
@@ -46,13 +45,19 @@ class Ridge(PenalisedRegressor, LinearSmoother):
         )
         return Prior("Gaussian", self.terms_, scale, float(noise_sd))
 
-    def _spectrum(self, rows: Source, moments: Moments | None, spread: Spread) -> Spectrum:
-        if moments is None:
-            return Spectrum.of_wide(rows.sample(rows.shape[0]), spread, self._scale)
-        return Spectrum.of_factor(factorise(rows, moments), self._scale)
+    def _measure(self, rows: Source) -> Moments | Wide:
+        """Take the cross products, unless there are more of them than cells in the table."""
+        if rows.shape[0] > rows.shape[1]:
+            return Moments.of(rows)
+        return Wide.of(rows, lambda spread: spread.scale(self.standardize))
+
+    def _spectrum(self, rows: Source, measured: Moments | Wide) -> Spectrum:
+        if isinstance(measured, Wide):
+            return Spectrum.of_wide(measured)
+        return Spectrum.of_factor(factorise(rows, measured), self._scale)
 
     def _trace(self, rows: Source) -> PenaltyPath:
-        return self._search(rows, self._spectrum(rows, *_measure(rows)))
+        return self._search(rows, self._spectrum(rows, self._measure(rows)))
 
     def _search(self, rows: Source, spectrum: Spectrum) -> PenaltyPath:
         alphas = spectrum.alphas()
@@ -60,16 +65,8 @@ class Ridge(PenalisedRegressor, LinearSmoother):
         return self._as_path(
             "Ridge path, with leave-one-out mean squared error",
             alphas,
-            spectrum.axes @ spectrum.shrunk(alphas),
+            spectrum.slopes(spectrum.shrunk(alphas)),
             (spectrum.spread.mean, spectrum.y_mean),
             spectrum.parameters(alphas),
             spectrum.leave_one_out(rows, alphas, repeats),
         )
-
-
-def _measure(rows: Source) -> tuple[Moments | None, Spread]:
-    """Take the cross products too, unless there are more of them than cells in the table."""
-    if rows.shape[0] <= rows.shape[1]:
-        return None, Spread.of(rows)
-    moments = Moments.of(rows)
-    return moments, moments.spread

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from sklearn.exceptions import DataConversionWarning
 
 from biasvar.errors import InputError, unknown_name
-from biasvar.models.columns import Column, read_array, read_series
+from biasvar.models.columns import Column, distinct_cells, is_missing, read_array, read_series
 from biasvar.models.inputs import as_array, as_frame
 from biasvar.numerics.arrays import FloatArray, IntArray
-from biasvar.numerics.rows import ColumnStack, Matrix, map_rows
+from biasvar.numerics.matrices import Coded, ColumnStack, Matrix
+from biasvar.numerics.rows import map_rows
 
 _NUMERIC = re.compile(r"(u?int|float)(8|16|32|64)")
 _TEXT = ("str", "string")
@@ -120,29 +121,20 @@ class Table:
 
     def labels(self, j: int) -> Labels:
         """Read a column as categories, in their declared order if they have one, else sorted."""
+        series = None if self.frame is None else self.frame.get_column(self.keys[j])
+        cells, codes = distinct_cells(self.native[:, j] if series is None else series)
         declared = []
-        if self.frame is None:
-            cells = self.native[:, j].tolist()
-        elif self._types[j] in _TEXT:
-            cells = self.native[self.keys[j]].to_list()
-        else:
-            series = self.frame.get_column(self.keys[j])
-            cells = series.to_list()
-            if series.dtype == nw.Enum or series.implementation.is_pandas_like():
-                declared = list(map(spell, getattr(series.to_native().dtype, "categories", [])))
-        if self.frame is None or self._types[j] not in _TEXT:  # such cells may not be hashable
-            cells = [
-                c if isinstance(c, str) else None if is_missing(c) else spell(c) for c in cells
-            ]
-        spelling = {cell: spell(cell) for cell in set(cells)}
-        if any(map(is_missing, spelling)):
-            missing = np.array([is_missing(cell) for cell in cells])
-            self.refuse(missing, f'Column "{self.names[j]}"', "has no value")
-        rank = {level: place for place, level in enumerate(declared)}
-        levels = sorted(set(spelling.values()), key=lambda level: (rank.get(level, 0), level))
+        if series is not None and (
+            series.implementation.is_pandas_like() or series.dtype == nw.Enum
+        ):
+            declared = list(map(spell, getattr(series.to_native().dtype, "categories", [])))
+        missing = np.array([is_missing(cell) for cell in cells])
+        if missing.any():
+            self.refuse(missing[codes], f'Column "{self.names[j]}"', "has no value")
+        spellings, rank = list(map(spell, cells)), {level: k for k, level in enumerate(declared)}
+        levels = sorted(set(spellings), key=lambda level: (rank.get(level, 0), level))
         rank = {level: place for place, level in enumerate(levels)}
-        code = {cell: rank[level] for cell, level in spelling.items()}
-        return Labels(levels, np.fromiter(map(code.__getitem__, cells), np.intp, len(cells)))
+        return Labels(levels, np.array([rank[level] for level in spellings])[codes])
 
     def refuse(self, bad: NDArray[Any], subject: str, problem: str) -> None:
         if bad.any():
@@ -161,19 +153,18 @@ class Table:
                 return np.full(len(X), np.inf)
             return np.where(finite.all(axis=1), np.inf, finite.argmin(axis=1))
 
+        if isinstance(matrix, Coded):
+            return self.require_finite_matrix(matrix.numbers, [names[j] for j in matrix.places])
         if (j := map_rows(first_bad, matrix).min()) < np.inf:
             column = map_rows(lambda X: X[:, int(j)], matrix)
             self.require_finite(column, f'Column "{names[int(j)]}"')
+        return None
 
 
 def side_by_side(columns: list[NDArray[Any]]) -> Matrix:
-    stack = ColumnStack(columns)
-    large = stack.shape[0] * stack.shape[1] > _WORTH_NOT_COPYING
-    return stack if large and len(columns) <= _MOST_STACKED else stack[:]
-
-
-def is_missing(cell: object) -> bool:
-    return cell is None or (not isinstance(cell, str) and str(cell) in ("nan", "NaT", "<NA>"))
+    if len(columns) <= _MOST_STACKED and len(columns[0]) * len(columns) > _WORTH_NOT_COPYING:
+        return ColumnStack(columns)
+    return np.array(columns, dtype=np.float64).T
 
 
 def spell(cell: object) -> str:

@@ -15,17 +15,26 @@ _SLACK = 1e-13
 
 
 def l1_path(
-    matrix: FloatArray, target: FloatArray, costs: FloatArray, levels: FloatArray, is_gram: bool
+    matrix: FloatArray,
+    target: FloatArray,
+    costs: FloatArray,
+    levels: FloatArray,
+    is_gram: bool,
+    start: FloatArray | None = None,
 ) -> FloatArray:
     """Minimise ½b'Gb − target·b + level·Σ costs·|b| at each level, largest first.
 
-    G is `matrix`, or `matrix`'`matrix` if that would be too large to form.
+    G is `matrix`, or `matrix @ matrix.T` if that would be too large to form.
     """
-    width = len(target)
-    most = min(len(matrix), width) + 1
-    path, active = np.zeros((len(levels), width)), np.zeros(most, dtype=np.intp)
-    room = np.zeros((most, width)), np.zeros((most, most)), np.zeros((4, width))
-    _follow(np.ascontiguousarray(matrix), is_gram, target, costs, levels, path, active, *room)
+    matrix, width = np.ascontiguousarray(matrix), len(target)
+    most = min(matrix.shape) + 1
+    path, work = np.zeros((len(levels), width)), np.zeros((5, max(matrix.shape)))
+    path[0] = 0.0 if start is None else start
+    work[4, :width] = np.sqrt(
+        matrix.diagonal() if is_gram else np.einsum("ij,ij->i", matrix, matrix)
+    )
+    room = np.zeros((2, width + 1), dtype=np.intp), np.zeros((most, most)), work
+    _follow(matrix, is_gram, target, costs, levels, path, *room)
     return path
 
 
@@ -50,12 +59,27 @@ def _forward(lower: FloatArray, values: FloatArray, count: int) -> None:
 
 
 @kernel
-def _remove(lower: FloatArray, gram: FloatArray, active: IntArray, gone: int, count: int) -> None:
+def _enter(
+    matrix: FloatArray, is_gram: bool, lower: FloatArray, active: IntArray, new: int, count: int
+) -> None:
+    active[count], row = new, lower[count]
+    for i in range(count + 1):
+        other = active[i]
+        row[i] = (
+            matrix[new, other] if is_gram else _dot(matrix[new], matrix[other], matrix.shape[1])
+        )
+    _forward(lower, row, count)
+    # A dependent column gets a tiny pivot. The step is then long, along the direction that leaves
+    # the fit unchanged, and ends where another coefficient reaches zero.
+    own, least = row[count] - _dot(row, row, count), _DEPENDENT * row[count]
+    row[count] = (own if own > least else least) ** 0.5
+
+
+@kernel
+def _remove(lower: FloatArray, active: IntArray, gone: int, count: int) -> None:
     """Take one coefficient out of the set, and restore the triangle by Givens rotations."""
     for i in range(gone, count - 1):
         active[i] = active[i + 1]
-        for j in range(gram.shape[1]):
-            gram[i, j] = gram[i + 1, j]
         for j in range(i + 2):
             lower[i, j] = lower[i + 1, j]
     for j in range(gone, count - 1):
@@ -77,54 +101,61 @@ def _follow(
     costs: FloatArray,
     levels: FloatArray,
     path: FloatArray,
-    active: IntArray,
-    gram: FloatArray,
+    lists: IntArray,
     lower: FloatArray,
     work: FloatArray,
 ) -> None:
-    """Fill `path`. `gram` holds the active rows of G, and `lower` their Cholesky factor."""
-    width, count = len(target), np.intp(0).item()  # a literal would compile each helper twice
-    sign, pull, step, noise = work[0], work[1], work[2], work[3]
+    """Fill `path`, from its first row. `lower` is the Cholesky factor of G's active part.
+
+    A look at all columns lists those `waiting` to enter, and only they are watched until none is.
+    """
+    width, depth = matrix.shape
+    count = listed = np.intp(0).item()  # a literal would compile each helper twice
+    active, waiting = lists[0], lists[1]
+    sign, pull, step, fit, length = work[0], work[1], work[2], work[3], work[4]
+    for j in range(width):
+        if path[0, j] != 0:
+            sign[j] = 1.0 if path[0, j] > 0 else -1.0
+            _enter(matrix, is_gram, lower, active, j, count)
+            count += 1
     for at in range(len(levels)):
         coef, level, settled = path[at], levels[at], count == 0
         if at > 0:
             _add(coef, 1.0, path[at - 1], width)
         for _ in range(100 + 20 * width):
+            size = 0.0
+            for j in range(depth):
+                fit[j] = 0.0
+            for i in range(count):
+                _add(fit, coef[active[i]], matrix[active[i]], depth)
+                size += abs(coef[active[i]]) * length[active[i]]
             if settled:
-                for j in range(width):
-                    pull[j], noise[j] = target[j], abs(target[j])
-                for i in range(count):
-                    value, row = coef[active[i]], gram[i]
-                    for j in range(width):
-                        pull[j] -= value * row[j]
-                        noise[j] += abs(value * row[j])
-                best, gain = -1, 0.0
-                for j in range(width):
-                    excess = abs(pull[j]) - level * costs[j] - _SLACK * noise[j]
-                    if sign[j] == 0 and excess > gain:
-                        best, gain = j, excess
-                if best < 0 or count == len(active):
+                best = np.intp(-1).item()
+                for look in range(2):
+                    seen, listed, gain = width if look else listed, 0, 0.0
+                    for i in range(seen):
+                        j = i if look else waiting[i]
+                        if sign[j] == 0:
+                            pull[j] = target[j] - (
+                                fit[j] if is_gram else _dot(matrix[j], fit, depth)
+                            )
+                            noise = abs(target[j]) + size * length[j]
+                            excess = abs(pull[j]) - level * costs[j] - _SLACK * noise
+                            waiting[listed] = j
+                            listed += excess > 0
+                            if excess > gain:
+                                best, gain = j, excess
+                    if best >= 0:
+                        break
+                if best < 0 or count == len(lower):
                     break
-                active[count], sign[best] = best, 1.0 if pull[best] > 0 else -1.0
-                row = gram[count]
-                for j in range(width):
-                    row[j] = matrix[best, j] if is_gram else 0.0
-                for i in range(0 if is_gram else len(matrix)):
-                    _add(row, matrix[i, best], matrix[i], width)
-                for i in range(count):
-                    lower[count, i] = row[active[i]]
-                _forward(lower, lower[count], count)
-                # A dependent column gets a tiny pivot. The step is then long, along the direction
-                # that leaves the fit unchanged, and ends where another coefficient reaches zero.
-                own, least = (
-                    row[best] - _dot(lower[count], lower[count], count),
-                    _DEPENDENT * row[best],
-                )
-                lower[count, count] = (own if own > least else least) ** 0.5
+                sign[best] = 1.0 if pull[best] > 0 else -1.0
+                _enter(matrix, is_gram, lower, active, best, count)
                 count += 1
             for i in range(count):
                 j = active[i]
-                step[i] = target[j] - _dot(gram[i], coef, width) - level * costs[j] * sign[j]
+                fitted = fit[j] if is_gram else _dot(matrix[j], fit, depth)
+                step[i] = target[j] - fitted - level * costs[j] * sign[j]
             _forward(lower, step, count)
             for i in range(count - 1, -1, -1):
                 step[i] /= lower[i, i]
@@ -139,5 +170,5 @@ def _follow(
             settled = gone == count
             if not settled:
                 coef[active[gone]], sign[active[gone]] = 0.0, 0.0
-                _remove(lower, gram, active, gone, count)
+                _remove(lower, active, gone, count)
                 count -= 1

@@ -6,10 +6,13 @@ import numpy as np
 from scipy.linalg import lapack
 
 from biasvar.numerics.arrays import BoolArray, FloatArray
-from biasvar.numerics.moments import Moments, Spread, shifted
+from biasvar.numerics.gram import shifted
+from biasvar.numerics.matrices import Matrix
+from biasvar.numerics.moments import Moments, Spread
+from biasvar.numerics.products import times
 from biasvar.numerics.rows import Source
 
-_WORST_CHOLESKY = 1e7  # a condition number at which standard errors still have nine digits
+WORST_CHOLESKY = 1e7  # a condition number at which standard errors still have nine digits
 _WORTH_AVOIDING_QR = 100  # rows for each column
 
 
@@ -35,8 +38,8 @@ class Factor:
     def centre(self) -> FloatArray:
         return self.spread.mean
 
-    def whiten(self, X: FloatArray) -> FloatArray:
-        return (X - self.centre) @ self.inverse
+    def whiten(self, X: Matrix) -> FloatArray:
+        return times(X, self.centre, self.inverse)
 
     def determines(self, X: FloatArray) -> BoolArray:
         """Say which rows obey the relations that made columns aliased, and so have one fit."""
@@ -88,7 +91,7 @@ def by_cholesky(
         if failed:
             return None
         reciprocal, _ = lapack.dpocon(upper, np.abs(scaled).sum(axis=0).max())
-        if reciprocal * _WORST_CHOLESKY < 1:
+        if reciprocal * WORST_CHOLESKY < 1:
             return None
         condition = 1 / reciprocal
         inverse[live] = lapack.dtrtri(upper)[0] / length[:, None]
@@ -113,7 +116,7 @@ def _without_aliased(rows: Source, moments: Moments, intercept: bool) -> Factor 
     factor.root[:, aliased] = factor.inverse.T @ cross[:, aliased]
     null = factor.inverse @ factor.root[:, aliased]
     null[aliased, np.arange(len(aliased))] = -1
-    misses = rows.sum(lambda b: b.weighted(((b.X - spread.mean) @ null) ** 2).sum(axis=0))
+    misses = rows.sum(lambda b: b.weighted(times(b.held, spread.mean, null) ** 2).sum(axis=0))
     return factor if (np.sqrt(misses) <= spread.rounding @ np.abs(null)).all() else None
 
 
@@ -140,11 +143,16 @@ def _by_qr(rows: Source, spread: Spread, intercept: bool, penalty: FloatArray | 
         R = stack(R, np.diag(np.sqrt(np.append(penalty, 0.0))))
     root, inverse, kept = _drop_aliased(R, np.where(spread.varies, spread.rounding, np.inf))
     length = np.linalg.norm(root[:, :-1], axis=0)
-    condition = max(len(root) * np.sum((inverse * length[:, None]) ** 2), _WORST_CHOLESKY)
+    condition = max(len(root) * np.sum((inverse * length[:, None]) ** 2), WORST_CHOLESKY)
     return Factor(spread, y_mean, y_squares, root, inverse, kept, condition, intercept)
 
 
 def _triangle(matrix: FloatArray) -> FloatArray:
+    if matrix.shape[1] > 2 * len(matrix):  # one product of matrices turns the later columns
+        q, r = np.linalg.qr(matrix[:, : len(matrix)])
+        turned: FloatArray = q.T @ matrix
+        turned[:, : len(matrix)] = r
+        return turned
     packed, _, _ = lapack.dgeqrt(min(32, *matrix.shape), matrix)
     upper: FloatArray = np.triu(packed[: matrix.shape[1]])
     return upper
@@ -152,10 +160,17 @@ def _triangle(matrix: FloatArray) -> FloatArray:
 
 def _drop_aliased(R: FloatArray, rounding: FloatArray) -> tuple[FloatArray, FloatArray, BoolArray]:
     """Pivot out, left to right, each column that differs from earlier ones only by rounding."""
-    columns, rank = len(rounding), 0
-    kept = np.zeros(columns, dtype=bool)
+    columns = len(rounding)
     inverse, kept_rounding = np.zeros((len(R), len(R))), np.zeros(len(R))
-    for j in range(columns):
+    # The columns before the first aliased one need no loop.
+    rank = _leading(np.abs(R.diagonal()[:columns]) > rounding[: len(R)])
+    if rank:
+        first = np.triu(lapack.dtrtri(R[:rank, :rank])[0])
+        with np.errstate(all="ignore"):
+            rank = _leading(rounding[:rank] @ np.abs(first) < 1)
+        inverse[:rank, :rank], kept_rounding[:rank] = first[:rank, :rank], rounding[:rank]
+    kept = np.arange(columns) < rank
+    for j in range(rank, columns):
         if rank == len(R):
             break
         tail = R[rank : j + 1, j]
@@ -176,3 +191,7 @@ def _drop_aliased(R: FloatArray, rounding: FloatArray) -> tuple[FloatArray, Floa
     padded = np.zeros((columns, rank))
     padded[kept] = inverse[:rank, :rank]
     return R[:rank], padded, kept
+
+
+def _leading(truths: BoolArray) -> int:
+    return int(np.append(truths, False).argmin())

@@ -5,8 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.numerics.matrices import Coded, Matrix, Selection
 from biasvar.numerics.moments import Spread
-from biasvar.numerics.rows import Rows, Selection, map_rows
+from biasvar.numerics.products import times
+from biasvar.numerics.rows import Rows, long_block, map_parts
 
 Fold = tuple[IntArray, FloatArray | None]  # rows, and the weight that each has there
 
@@ -20,19 +22,21 @@ def deal_folds(rows: Rows, folds: int) -> list[Fold]:
     """Sort the rows by y, and deal them out like cards. A repeated row is dealt once a copy."""
     order = np.argsort(rows.y)
     if (np.diff(rows.y[order]) == 0).any():
-        order = np.lexsort((map_rows(tie_breaker(Spread.of(rows)), rows.X), rows.y))
+        hashes = map_parts(tie_breaker(Spread.of(rows)), rows.X, long_block(rows))
+        order = np.lexsort((hashes, rows.y))
     return deal(order, rows.weights, folds)
 
 
-def tie_breaker(spread: Spread) -> Callable[[FloatArray], FloatArray]:
+def tie_breaker(spread: Spread) -> Callable[[Matrix], FloatArray]:
     """Ties go by a hash of the standardised row: in the order of a smooth function of it,
     every held-out row would have its nearest neighbours in training."""
     mixture = np.sqrt(np.arange(2, len(spread.mean) + 2)) / spread.scale()
-    return lambda X: np.sin(1e4 * ((X - spread.mean) @ mixture))
+    return lambda X: np.sin(1e4 * times(X, spread.mean, mixture))
 
 
 def select(rows: Rows, fold: Fold) -> Rows:
-    return Rows(Selection(rows.X, fold[0]), rows.y[fold[0]], fold[1])
+    X = rows.X.part(fold[0]) if isinstance(rows.X, Coded) else Selection(rows.X, fold[0])
+    return Rows(X, rows.y[fold[0]], fold[1])
 
 
 def deal(order: IntArray, weights: FloatArray | None, folds: int) -> list[Fold]:

@@ -1,22 +1,77 @@
-"""Cross products of a long table with few columns, where BLAS is slow and needs a centred copy."""
+"""Three ways to Z'WZ, for Z = [X − origin, y − origin, 1]."""
+
+from itertools import combinations_with_replacement
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.compiled import prefetch, summing_kernel
-from biasvar.numerics.rows import Block, as_lines
+from biasvar.numerics.matrices import Coded, as_lines
+from biasvar.numerics.rows import Block
 
 _STRIP = 256  # rows
 
 
-def shifted_products(block: Block, origin: FloatArray) -> FloatArray:
-    """Return Z'WZ for Z = [X − origin, y − origin, 1]."""
+def shifted(block: Block, origin: FloatArray) -> FloatArray:
+    """Return Z, each row times the root of its weight."""
+    X = block.X
+    Z = np.empty((len(X), X.shape[1] + 2), order="F" if X.strides[0] <= X.strides[1] else "C")
+    np.subtract(X, origin[:-1], out=Z[:, :-2])
+    np.subtract(block.y, origin[-1], out=Z[:, -2])
+    Z[:, -1] = 1
+    if block.weights is not None:
+        Z *= np.sqrt(block.weights)[:, None]
+    return Z
+
+
+def by_blas(block: Block, origin: FloatArray) -> FloatArray:
+    Z = shifted(block, origin)
+    return Z.T @ Z
+
+
+def by_codes(block: Block, origin: FloatArray) -> FloatArray:
+    """Count labels instead of multiplying their indicators, whose origins must be 0 or 1."""
+    X, width = block.held, len(origin) + 1
+    assert isinstance(X, Coded)
+    places = np.append(X.places, [width - 2, width - 1])
+    Z = shifted(Block(X.numbers, block.y, block.weights), origin[places[:-1]])
+    total = np.empty((width, width))
+    total[np.ix_(places, places)] = Z.T @ Z
+    weighted = Z.T if block.weights is None else Z.T * np.sqrt(block.weights)
+
+    def of_columns(by_code: NDArray[Any], columns: slice) -> FloatArray:
+        """An indicator less 1 is minus the others, which leaves nothing to cancel."""
+        result = by_code[:-1].copy()
+        for code in np.flatnonzero(origin[columns]):
+            result[code] = -np.delete(by_code, code, axis=0).sum(axis=0)
+        return result
+
+    for columns, label in X.labels:
+        sums = np.array([np.bincount(label.codes, z, label.width + 1) for z in weighted]).T
+        total[columns, places] = sums = of_columns(sums, columns)
+        total[places, columns] = sums.T
+    for (rows, a), (columns, b) in combinations_with_replacement(X.labels, 2):
+        if a is b:
+            counts = np.diag(np.bincount(a.codes, block.weights, a.width + 1))
+        else:
+            shape = a.width + 1, b.width + 1
+            pairs = a.codes * shape[1] + b.codes
+            counts = np.bincount(pairs, block.weights, shape[0] * shape[1]).reshape(shape)
+        total[columns, rows] = sums = of_columns(of_columns(counts, rows).T, columns)
+        total[rows, columns] = sums.T
+    return total
+
+
+def by_kernel(block: Block, origin: FloatArray) -> FloatArray:
+    """For a long table with few columns, where BLAS is slow and needs a centred copy."""
     width = len(origin) + 1
     padded = -(-width // 4) * 4
     roots = np.ones(len(block.y)) if block.weights is None else np.sqrt(block.weights)
     # The spare cells keep the columns of a strip from all falling in the same few cache sets.
     strip, lower = np.zeros((padded, _STRIP + 8)), np.zeros((padded, padded))
-    _add_products(*as_lines(block.X), block.y - origin[-1], roots, origin, strip, lower)
+    _add_products(*as_lines(block.held), block.y - origin[-1], roots, origin, strip, lower)
     lower = lower[:width, :width]
     return np.where(np.tri(width, dtype=bool), lower, lower.T)
 
@@ -26,6 +81,7 @@ def _add_products(
     cells: FloatArray,
     stride: int,
     by_row: bool,
+    starts: IntArray,
     y: FloatArray,
     roots: FloatArray,
     origin: FloatArray,
@@ -48,7 +104,7 @@ def _add_products(
                     strip[j, i], strip[j, i + 1] = (first[j] - at) * u, (second[j] - at) * v
         else:
             for j in range(columns):
-                column, at = cells[j * stride + start :], origin[j]
+                column, at = cells[(starts[j] if len(starts) else j * stride) + start :], origin[j]
                 for i in range(count):
                     strip[j, i] = (column[i] - at) * root[i]
         for i in range(count):

@@ -12,9 +12,9 @@ from biasvar.numerics.active_set import l1_path
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.folds import deal_folds, select
 from biasvar.numerics.moments import Moments, Spread
-from biasvar.numerics.ridge import standardised
 from biasvar.numerics.rows import Rows, Source
 from biasvar.numerics.threads import map_threads
+from biasvar.numerics.wide import Wide
 
 Result = TypeVar("Result")
 
@@ -52,9 +52,9 @@ class Problem:
     def of_rows(rows: Source, standardize: bool) -> "Problem":
         if rows.shape[0] > rows.shape[1]:
             return Problem.of_moments(Moments.of(rows), standardize)
-        spread = Spread.of(rows)
-        Z, y, y_mean = standardised(rows.sample(rows.shape[0]), spread, spread.scale())
-        return Problem(spread, y_mean, Z, y @ Z, _costs(spread, standardize), is_gram=False)
+        wide = Wide.of(rows, Spread.scale)
+        target, costs = wide.y @ wide.Z, _costs(wide.spread, standardize)
+        return Problem(wide.spread, wide.y_mean, wide.Z.T, target, costs, is_gram=False)
 
     def alphas(self) -> FloatArray:
         """Span from the least alpha that keeps no column, to one that hardly shrinks any."""

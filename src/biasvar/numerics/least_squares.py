@@ -1,22 +1,27 @@
 """Solve least squares, with or without a ridge penalty, to the digits that the data allow."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from biasvar.numerics import doubled
 from biasvar.numerics.arrays import FloatArray
-from biasvar.numerics.factor import Factor, by_cholesky, factorise
+from biasvar.numerics.factor import WORST_CHOLESKY, Factor, by_cholesky, factorise
+from biasvar.numerics.matrices import Matrix, dense
 from biasvar.numerics.moments import EPSILON, Moments
-from biasvar.numerics.rows import Block, Source
+from biasvar.numerics.products import times, transposed_times
+from biasvar.numerics.rows import Block, Source, is_coded, long_block
 
 FREE_TO_REFINE, CHEAP_TO_REFINE = 2**12, 2**16  # cells of X
 _WORTH_REFINING = 1e3  # a condition number that costs the thirteenth digit
 _WORST_UNREFINED = 1e5  # a condition number at which coefficients still have eleven digits
+_MANY_ROWS = 10_000
 _MOST_REFINEMENTS = 8
 
 
-@dataclass(frozen=True)
+@dataclass
 class Solution:
     """A fit that is linear in y. `exact` holds the level at the factor's centre, then the slopes,
     in doubled precision."""
@@ -26,6 +31,10 @@ class Solution:
     exact: FloatArray
     residual_squares: float
     penalty: FloatArray | None
+
+    @property
+    def centre(self) -> FloatArray:
+        return self.factor.centre
 
     @property
     def coef(self) -> FloatArray:
@@ -53,13 +62,12 @@ class Solution:
         stored = factor.y_squares + factor.spread.weight * factor.y_mean**2
         return self.residual_squares <= (4 * EPSILON) ** 2 * stored
 
-    def predict(self, X: FloatArray) -> FloatArray:
-        fitted: FloatArray = (X - self.factor.centre) @ self.coef + self.exact[0, 0]
-        return fitted
+    def predict(self, X: Matrix) -> FloatArray:
+        return times(X, self.factor.centre, self.coef) + float(self.exact[0, 0])
 
-    def coordinates(self, X: FloatArray) -> FloatArray:
+    def coordinates(self, X: Matrix) -> FloatArray:
         """Return u(x), the intercept's part first: row i adds u(x)·u(xᵢ) wᵢyᵢ to the fit at x."""
-        level = np.full((len(X), 1), self.factor.intercept / np.sqrt(self.factor.spread.weight))
+        level = np.full((X.shape[0], 1), self.factor.intercept / np.sqrt(self.factor.spread.weight))
         return np.concatenate([level, self.factor.whiten(X)], axis=1)
 
     def directions(self) -> FloatArray:
@@ -68,17 +76,18 @@ class Solution:
         directions[0, 0] = self.factor.intercept / np.sqrt(self.factor.spread.weight)
         return directions
 
-    def leverage(self, X: FloatArray) -> FloatArray:
+    def leverage(self, X: Matrix) -> FloatArray:
         """Return the variance of the fit at each row, in units of the noise's."""
         u = self.coordinates(X)
         squares: FloatArray = np.einsum("ij,ij->i", u, u)
         return squares
 
-    def variance(self, X: FloatArray) -> FloatArray:
+    def variance(self, X: Matrix) -> FloatArray:
         """Return the leverage, or NaN at rows whose fit depends on an aliased coefficient."""
+        leverage = self.leverage(X)
         if self.factor.kept.all():
-            return self.leverage(X)
-        return np.where(self.factor.determines(X), self.leverage(X), np.nan)
+            return leverage
+        return np.where(self.factor.determines(dense(X)), leverage, np.nan)
 
 
 def solve_moments(
@@ -112,29 +121,42 @@ def solve(
     if (
         refine
         or (penalty is None and count * columns <= limit)
-        or factor.condition > _WORST_UNREFINED
+        or factor.condition >= WORST_CHOLESKY
         or solution.residual_squares < 1e-6 * factor.y_squares  # a difference of near equals
     ):
-        return _refine(solution, rows)
+        return _refine(solution, rows, _doubled_sums, 0)
+    if factor.condition > _WORST_UNREFINED:  # among many rows, the residuals' roundings cancel
+        many = count >= _MANY_ROWS
+        size = long_block(rows) if many and is_coded(rows) else 0
+        return _refine(solution, rows, _plain_sums if many else _doubled_sums, size)
     return solution
 
 
-def _refine(solution: Solution, rows: Source) -> Solution:
-    """Correct the fit by residuals in doubled precision, until more would change nothing."""
+def _doubled_sums(centre: FloatArray, exact: FloatArray, block: Block) -> FloatArray:
+    columns = np.array(block.X.T, order="C")
+    low = np.zeros_like(columns) if block.low is None else np.array(block.low.T, order="C")
+    weights = np.ones(len(block.y)) if block.weights is None else np.array(block.weights)
+    y = np.array(block.y, dtype=np.float64)
+    return doubled.residual_sums(columns, low, y, weights, centre, exact)
+
+
+def _plain_sums(centre: FloatArray, exact: FloatArray, block: Block) -> FloatArray:
+    residuals = (block.y - exact[0, 0]) - times(block.held, centre, exact[0, 1:])
+    weighted = block.weighted(residuals)
+    slopes = transposed_times(block.held, centre, weighted[None])[0]
+    return doubled.widen(np.concatenate([[weighted.sum()], slopes, [weighted @ residuals]]))
+
+
+def _refine(
+    solution: Solution, rows: Source, sums: Callable[..., FloatArray], least_rows: int
+) -> Solution:
+    """Correct the fit by its residuals' sums, until more would change nothing."""
     factor, penalty, exact = solution.factor, solution.penalty, solution.exact
-
-    def sums(block: Block) -> FloatArray:
-        columns = np.array(block.X.T, order="C")
-        low = np.zeros_like(columns) if block.low is None else np.array(block.low.T, order="C")
-        weights = np.ones(len(block.y)) if block.weights is None else np.array(block.weights)
-        y = np.array(block.y, dtype=np.float64)
-        return doubled.residual_sums(columns, low, y, weights, factor.centre, exact)
-
     # The next step is at most about this share of the last, as seen in the coefficients.
     shrinkage = 100 * EPSILON * factor.condition
     last = np.inf
     for _ in range(_MOST_REFINEMENTS):
-        total = rows.sum(sums, doubled.add)[0]
+        total = rows.sum(partial(sums, factor.centre, exact), doubled.add, least_rows)[0]
         slope = total[1:-1] if penalty is None else total[1:-1] - penalty * exact[0, 1:]
         rotated, step = slope @ factor.inverse, np.zeros_like(exact)
         step[0, 0] = factor.intercept * total[0] / factor.spread.weight
@@ -146,7 +168,7 @@ def _refine(solution: Solution, rows: Source) -> Solution:
         exact, last = doubled.add(exact, step), gain
         left = max(objective - _cost(penalty, exact), 0.0)
         solution = replace(solution, exact=exact, residual_squares=left)
-        if gain * shrinkage**2 <= 1e-44 * factor.y_squares:
+        if sums is _plain_sums or gain * shrinkage**2 <= 1e-44 * factor.y_squares:
             break
     return solution
 

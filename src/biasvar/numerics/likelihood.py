@@ -1,19 +1,20 @@
 """The cross-entropy of a sigmoid or softmax model, and its derivatives, summed over blocks."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
 import numpy as np
 
-from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.compiled import prefetch, summing_kernel
-from biasvar.numerics.moments import NotFiniteError
-from biasvar.numerics.rows import Block, Source, as_lines
+from biasvar.numerics.matrices import as_lines
+from biasvar.numerics.products import NotFiniteError
+from biasvar.numerics.rows import Block, Source, long_block
 
 _STRIP_CELLS, _COLUMN_STRIP = 2**14, 1024  # of row-major cells, and of column-major rows
 _SHORT_ROW = 128  # cells; the processor fetches longer rows ahead by itself
-_SWEPT_CELLS = 2**19
 _TAYLOR = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
 _LOG_2 = math.log(2)
 _NO_WEIGHTS, _NO_CHANCES = np.ones(0), np.ones((0, 0))
@@ -33,7 +34,7 @@ class Likelihood:
     def evaluate(self, theta: FloatArray) -> tuple[float, FloatArray]:
         """Return the loss and its gradient."""
         odds = self._log_odds(theta)
-        size = _SWEPT_CELLS // odds.shape[1]
+        size = long_block(self.rows)
         total = self.rows.sum(lambda block: self._sweep(block, odds, _NO_CHANCES), least_rows=size)
         return self._loss_and_gradient(total)
 
@@ -46,20 +47,16 @@ class Likelihood:
             chance = np.empty((others + 1, len(block.y)))
             first = self._sweep(block, odds, chance)
             second = np.empty((others, others, width, width))
-            Z = np.empty_like(block.X, shape=(len(block.y), width))
-            Z[:, 0] = 1
-            Z[:, 1:] = block.X
+            products = self._products(block)
             root = np.sqrt(chance if block.weights is None else chance * np.sqrt(block.weights))
             rest = root[:1] if others == 1 else np.sqrt(np.abs((root**2).sum(0) - root[1:] ** 2))
-            scaled = Z if others == 1 else np.empty_like(Z)
             for a, b in combinations_with_replacement(range(others), 2):
                 both = root[a + 1] * (rest[a] if a == b else root[b + 1])
-                products = np.multiply(Z, both[:, None], out=scaled).T @ scaled
-                second[a, b] = second[b, a] = products if a == b else -products
+                second[a, b] = second[b, a] = products(both) * (1 if a == b else -1)
             return first, second
 
         first, second = self.rows.sum(
-            sums, lambda a, b: (a[0] + b[0], a[1] + b[1]), least_rows=4 * width
+            sums, lambda a, b: (a[0] + b[0], a[1] + b[1]), self._hessian_rows()
         )
         if others > 1:
             mixed = kronecker(self.contrast, self.contrast).T @ second.reshape(others**2, -1)
@@ -71,10 +68,27 @@ class Likelihood:
         odds = self._log_odds(step)
 
         def widest(block: Block) -> float:
-            scores = odds[:, 1:] @ block.X.T + odds[:, :1]
+            scores = self._scores(block, odds[:, 1:]).T + odds[:, :1]
             return float((scores.max(axis=0, initial=0) - scores.min(axis=0, initial=0)).max())
 
-        return self.rows.sum(widest, max)
+        return self.rows.sum(widest, max, long_block(self.rows))
+
+    def _hessian_rows(self) -> int:
+        return 4 * self.rows.shape[1]
+
+    def _scores(self, block: Block, slopes: FloatArray) -> FloatArray:
+        return (slopes @ block.X.T).T
+
+    def _products(self, block: Block) -> Callable[[FloatArray], FloatArray]:
+        """The cross products of [1, X], as a function of the roots of the rows' weights."""
+        Z = np.empty_like(block.X, shape=(len(block.y), block.X.shape[1] + 1))
+
+        def products(roots: FloatArray) -> FloatArray:
+            Z[:, 0] = roots
+            np.multiply(block.X, roots[:, None], out=Z[:, 1:])
+            return Z.T @ Z
+
+        return products
 
     def _log_odds(self, theta: FloatArray) -> FloatArray:
         return self.contrast @ theta.reshape(self.contrast.shape[1], -1)
@@ -86,12 +100,14 @@ class Likelihood:
 
     def _sweep(self, block: Block, odds: FloatArray, chance: FloatArray) -> FloatArray:
         """Return the loss in the first cell, and the gradient in the rows below."""
-        (count, columns), total = block.X.shape, np.zeros((len(odds) + 1, odds.shape[1]))
+        (count, columns), total = block.held.shape, np.zeros((len(odds) + 1, odds.shape[1]))
         weights = _NO_WEIGHTS if block.weights is None else np.array(block.weights)
-        cells, stride, by_row = as_lines(block.X)
-        strip = min(count, max(_STRIP_CELLS // (columns + 16), 16) if by_row else _COLUMN_STRIP)
+        lines = as_lines(block.held)
+        strip = min(
+            count, max(_STRIP_CELLS // (columns + 16), 16) if lines.by_row else _COLUMN_STRIP
+        )
         room = np.empty((len(odds) + 4, strip))
-        _sweep(cells, stride, by_row, np.array(block.y), weights, odds, room, total, chance)
+        _sweep(*lines, np.array(block.y), weights, odds, room, total, chance)
         return total
 
 
@@ -101,18 +117,18 @@ def kronecker(a: FloatArray, b: FloatArray) -> FloatArray:
 
 
 @summing_kernel
-def _multiply(cells: FloatArray, stride: int, along: bool, v: FloatArray, out: FloatArray) -> None:
+def _multiply(
+    cells: FloatArray, stride: int, starts: IntArray, along: bool, v: FloatArray, out: FloatArray
+) -> None:
     """Add a matrix times `v` to `out`, where `v` runs `along` the lines of cells or across them."""
     lines, length = (len(out), len(v)) if along else (len(v), len(out))
     for line in range(0, lines, 4):  # four at a time, to share loads; the last may repeat
         last = lines - 1
         p, q, r = line + (line < last), line + 2 * (line + 1 < last), line + 3 * (line + 2 < last)
-        a, b, c, d = (
-            cells[line * stride :],
-            cells[p * stride :],
-            cells[q * stride :],
-            cells[r * stride :],
-        )
+        at = line * stride, p * stride, q * stride, r * stride
+        if len(starts):
+            at = starts[line], starts[p], starts[q], starts[r]
+        a, b, c, d = cells[at[0] :], cells[at[1] :], cells[at[2] :], cells[at[3] :]
         if stride < _SHORT_ROW:  # fetch half of the next strip in each of this one's two products
             ahead = 8 * stride * (lines + line // 2 + (0 if along else lines // 2))
             for offset in range(ahead, ahead + 16 * stride, 64):
@@ -133,6 +149,7 @@ def _sweep(
     cells: FloatArray,
     stride: int,
     by_row: bool,
+    starts: IntArray,
     y: FloatArray,
     weights: FloatArray,
     odds: FloatArray,
@@ -153,7 +170,7 @@ def _sweep(
             for i in range(count):
                 score[i] = level
             if k:
-                _multiply(X, stride, by_row, odds[k - 1][1:], score)
+                _multiply(X, stride, starts, by_row, odds[k - 1][1:], score)
             for i in range(count):
                 top[i] = score[i] if score[i] > top[i] else top[i]
         for k in range(classes):
@@ -186,4 +203,4 @@ def _sweep(
                     score[i] = weight[i] * (score[i] / whole[i] - (labels[i] == k))
                     part += score[i]
                 total[k, 0] += part
-                _multiply(X, stride, not by_row, score, total[k][1:])
+                _multiply(X, stride, starts, not by_row, score, total[k][1:])

@@ -11,12 +11,14 @@ import numpy as np
 from scipy.linalg import helmert
 
 from biasvar.numerics.arrays import BoolArray, FloatArray
-from biasvar.numerics.factor import factorise
+from biasvar.numerics.coded_likelihood import CodedLikelihood, along
+from biasvar.numerics.factor import WORST_CHOLESKY, factorise
 from biasvar.numerics.likelihood import Likelihood, kronecker
 from biasvar.numerics.moments import Spread
 from biasvar.numerics.newton import FINE, ROUGH, Absolute, Quadratic, Status, minimise
 from biasvar.numerics.ridge import Spectrum, ridge_penalty
-from biasvar.numerics.rows import Block, Source
+from biasvar.numerics.rows import Block, Rows, Source, is_coded
+from biasvar.numerics.wide import Wide
 
 _SAMPLE_SHARE = 1 / 12
 _SAMPLE_ROWS_A_PARAMETER = 20
@@ -82,7 +84,24 @@ def _contrast(classes: int, absolute: bool) -> FloatArray:
 def fit_logistic(rows: Source, classes: int, penalty: Penalty | None = None) -> Fit:
     if penalty and penalty.absolute and rows.shape[1] > _FEW_COLUMNS:
         return _by_working_set(rows, classes, penalty)
+    if penalty and not penalty.absolute and rows.shape[0] <= rows.shape[1]:
+        return _in_span_of_rows(rows.sample(rows.shape[0]), classes, penalty)
     return _on_all_columns(rows, classes, penalty, FINE)
+
+
+def _in_span_of_rows(rows: Rows, classes: int, penalty: Penalty) -> Fit:
+    """An L2 penalty leaves no slope in a direction that no row has."""
+    spectrum = Spectrum.of_wide(Wide.of(rows, lambda _: penalty.scale))
+    assert spectrum.scores is not None
+    scores = replace(rows, X=spectrum.scores, low=None)
+    fit = _by_newton(scores, classes, replace(penalty, scale=np.ones(scores.shape[1])), FINE)
+    slopes = spectrum.slopes(fit.coef[:, 1:].T).T
+    coef, spread = np.column_stack([_level_at_zero(fit), slopes]), spectrum.spread
+    return replace(fit, centre=spread.mean, coef=coef, kept=spread.varies)
+
+
+def _level_at_zero(fit: Fit) -> FloatArray:
+    return fit.coef[:, 0] - fit.coef[:, 1:] @ fit.centre
 
 
 def _by_working_set(rows: Source, classes: int, penalty: Penalty) -> Fit:
@@ -101,18 +120,27 @@ def _by_working_set(rows: Source, classes: int, penalty: Penalty) -> Fit:
         room = max(_FEW_COLUMNS // 2, int(chosen.sum()))
         chosen[np.argsort(-pull)[: min(max(wanting, 1), room)]] = True
         narrow = replace(penalty, scale=penalty.scale[chosen])
-        fit = _on_all_columns(rows.mapped(lambda X: X[:, chosen]), classes, narrow, FINE)
-        coef[:, 0] = fit.coef[:, 0] - fit.coef[:, 1:] @ fit.centre
+        some, start = rows.mapped(lambda X: X[:, chosen]), coef[:, np.append(True, chosen)]
+        fit = _on_all_columns(some, classes, narrow, FINE, start)
+        coef[:, 0] = _level_at_zero(fit)
         coef[:, 1:][:, chosen] = fit.coef[:, 1:]
 
 
-def _on_all_columns(rows: Source, classes: int, penalty: Penalty | None, tolerance: float) -> Fit:
+def _on_all_columns(
+    rows: Source,
+    classes: int,
+    penalty: Penalty | None,
+    tolerance: float,
+    start: FloatArray | None = None,
+) -> Fit:
     count, columns = rows.shape
     parameters = (columns + 1) * (classes - 1)
     size = max(int(count * _SAMPLE_SHARE), _SAMPLE_ROWS_A_PARAMETER * parameters, _LEAST_SAMPLE)
-    if 3 * size <= count and (fit := _from_sample(rows, classes, penalty, tolerance, size)):
+    # A sample would miss the rare ones among many labels.
+    worthwhile = 3 * size <= count and not (is_coded(rows) and columns > _FEW_COLUMNS)
+    if worthwhile and (fit := _from_sample(rows, classes, penalty, tolerance, size)):
         return fit
-    return _by_newton(rows, classes, penalty, tolerance)
+    return _by_newton(rows, classes, penalty, tolerance, start)
 
 
 def _from_sample(
@@ -130,28 +158,36 @@ def _from_sample(
         return None
     start, centre = rough.coef.copy(), rough.centre
     worst = _WORST_UNCENTRED_L1 if penalty and penalty.absolute else _WORST_UNWHITENED
-    if rough.condition * rough.off_centre**2 > worst:
-        rows, sample = rows.mapped(lambda X: X - centre), sample.mapped(lambda X: X - centre)
+    ones = np.ones(rows.shape[1])
+    if is_coded(rows) or rough.condition * rough.off_centre**2 > worst:
+        whole, part = (_turned(each, rough.contrast, centre, ones) for each in (rows, sample))
     else:
-        start[:, 0] -= start[:, 1:] @ centre
-        centre = np.zeros_like(centre)
+        start[:, 0], centre = _level_at_zero(rough), np.zeros_like(centre)
+        whole, part = Likelihood(rows, rough.contrast), Likelihood(sample, rough.contrast)
     theta = start.ravel()
-    guess = Likelihood(sample, rough.contrast).expand(theta)[2] / share
-    cost = penalty.on(np.ones(rows.shape[1]), len(rough.coef)) if penalty else Quadratic()
+    guess = part.expand(theta)[2] / share
+    cost = penalty.on(ones, len(rough.coef)) if penalty else Quadratic()
     if tolerance == FINE:  # more digits, where a pass costs next to nothing
         tolerance *= min(rows.shape[0] * rows.shape[1] / 1e7, 1) ** 2
-    best = minimise(
-        Likelihood(rows, rough.contrast), cost, theta, weights.sum() / share, tolerance, guess
-    )
+    best = minimise(whole, cost, theta, weights.sum() / share, tolerance, guess)
     coef = best.theta.reshape(rough.coef.shape)
     return replace(rough, status=best.status, centre=centre, coef=coef, loss=best.loss)
 
 
-def _by_newton(rows: Source, classes: int, penalty: Penalty | None, tolerance: float) -> Fit:
+def _by_newton(
+    rows: Source,
+    classes: int,
+    penalty: Penalty | None,
+    tolerance: float,
+    start: FloatArray | None = None,
+) -> Fit:
+    """Only an L1 penalty takes a `start`, on centred columns."""
     spread, axes, kept, condition = coordinates(rows, penalty)
     contrast = _contrast(classes, bool(penalty and penalty.absolute))
     shares = class_weights(rows, classes) / spread.weight
     theta = _intercepts_alone(shares, contrast, axes.shape[-1])
+    if start is not None:
+        theta[:, 0], theta[:, 1:] = start[:, 0], start[:, 1:] * np.where(kept, spread.scale(), 0)
     guess = None
     costly = theta.size > _CHEAP_HESSIAN and (tolerance == ROUGH or rows.shape[0] > _MANY_ROWS)
     if costly and axes.ndim == 2:
@@ -159,7 +195,7 @@ def _by_newton(rows: Source, classes: int, penalty: Penalty | None, tolerance: f
         curvature = contrast.T @ (np.diag(shares[1:]) - np.outer(shares[1:], shares[1:])) @ contrast
         guess = kronecker(curvature, np.diag(np.append(spread.weight, np.ones(axes.shape[1]))))
     best = minimise(
-        _likelihood_along(rows, contrast, spread, axes),
+        _turned(rows, contrast, spread.mean, axes, condition),
         penalty.on(axes, len(theta)) if penalty else Quadratic(),
         theta.ravel(),
         spread.weight,
@@ -168,8 +204,8 @@ def _by_newton(rows: Source, classes: int, penalty: Penalty | None, tolerance: f
         least_weight=None if penalty else rows.sum(_least_weight, min),
     )
     theta, drift = best.theta.reshape(theta.shape), best.drift.reshape(theta.shape)
-    coef = np.concatenate([theta[:, :1], _along(theta[:, 1:], axes.T)], axis=1)
-    drift = np.sqrt((_along(drift[:, 1:], axes.T) ** 2).sum(axis=0) * spread.squares)
+    coef = np.concatenate([theta[:, :1], along(theta[:, 1:], axes.T)], axis=1)
+    drift = np.sqrt((along(drift[:, 1:], axes.T) ** 2).sum(axis=0) * spread.squares)
     off_centre = 1 + np.abs(spread.mean / spread.scale()).max(initial=0)
     return Fit(
         best.status, contrast, spread.mean, coef, best.loss, kept, drift, condition, off_centre
@@ -182,12 +218,16 @@ def _intercepts_alone(shares: FloatArray, contrast: FloatArray, columns: int) ->
     return theta
 
 
-def _likelihood_along(
-    rows: Source, contrast: FloatArray, spread: Spread, axes: FloatArray
+def _turned(
+    rows: Source, contrast: FloatArray, centre: FloatArray, axes: FloatArray, condition: float = 1.0
 ) -> Likelihood:
+    """The likelihood of (X − centre) along the axes, whose `condition` magnifies rounding."""
+    if is_coded(rows) and condition < WORST_CHOLESKY:
+        return CodedLikelihood(rows, contrast, centre, axes)
+
     def turn(X: FloatArray) -> FloatArray:
         # Column by column in memory, which is the faster way to scale the rows.
-        return _along(X - spread.mean, axes) if axes.ndim == 1 else (axes.T @ (X - spread.mean).T).T
+        return (X - centre) * axes if axes.ndim == 1 else (axes.T @ (X - centre).T).T
 
     return Likelihood(rows.mapped(turn), contrast)
 
@@ -208,7 +248,7 @@ def coordinates(
     spread = Spread.of(rows)
     if penalty.absolute:  # rotating would mix the coefficients that the penalty keeps apart
         return spread, 1 / spread.scale(), spread.varies, 1.0
-    spectrum = Spectrum.of_wide(rows.sample(count), spread, penalty.scale)
+    spectrum = Spectrum.of_wide(Wide.of(rows, lambda _: penalty.scale))
     return spread, spectrum.axes / np.sqrt(spectrum.values + penalty.alpha), spread.varies, 1.0
 
 
@@ -217,13 +257,13 @@ def covariance_root(rows: Source, fit: Fit, penalty: Penalty | None) -> tuple[Fl
 
     The root is log odds × (level, slopes) × rank.
     """
-    spread, axes, _, _ = coordinates(rows, penalty)
+    spread, axes, _, condition = coordinates(rows, penalty)
     copies, width = len(fit.coef), axes.shape[1] + 1
     theta = np.zeros((copies, width))
     theta[:, 0] = fit.coef[:, 0] + fit.coef[:, 1:] @ (spread.mean - fit.centre)
     unit = np.sqrt(spread.squares)[:, None]
     theta[:, 1:] = np.linalg.lstsq(axes * unit, fit.coef[:, 1:].T * unit, rcond=1e-16)[0].T
-    likelihood = _likelihood_along(rows, fit.contrast, spread, axes)
+    likelihood = _turned(rows, fit.contrast, spread.mean, axes, condition)
     hessian = information = likelihood.expand(theta.ravel())[2]
     if (
         penalty
@@ -264,7 +304,3 @@ def class_weights(rows: Source, classes: int) -> FloatArray:
 
 def _least_weight(block: Block) -> float:
     return 1.0 if block.weights is None else float(block.weights.min())
-
-
-def _along(X: FloatArray, axes: FloatArray) -> FloatArray:
-    return X * axes if axes.ndim == 1 else X @ axes

@@ -7,17 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from biasvar.numerics.arrays import BoolArray, FloatArray
-from biasvar.numerics.gram import shifted_products
-from biasvar.numerics.rows import Block, Source
+from biasvar.numerics.gram import by_blas, by_codes, by_kernel, shifted
+from biasvar.numerics.matrices import Coded
+from biasvar.numerics.products import NotFiniteError
+from biasvar.numerics.rows import Block, Rows, Source, is_coded, long_block
 
 EPSILON = float(np.finfo(np.float64).eps)
 _ORIGIN_ROWS = 32
 _WORTH_COMPILING = 2**19  # cells
 _BETTER_BY_BLAS = 128  # columns
-
-
-class NotFiniteError(ArithmeticError):
-    """A sum over the rows is NaN or infinite. Finding it there saves a pass to look for it."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,8 @@ class Spread:
     @staticmethod
     def of(rows: Source) -> "Spread":
         """Measure without the cross products, which a wide table has too many of."""
+        if is_coded(rows) and rows.shape[0] > rows.shape[1]:
+            return Moments.of(rows).spread
 
         def sums(block: Block, origin: FloatArray) -> FloatArray:
             Z = shifted(block, origin)
@@ -76,11 +76,8 @@ class Moments:
         if count == 0:
             zeros = np.zeros(columns + 1)
             return Moments(0, 0.0, zeros, zeros, np.outer(zeros, zeros))
-        long = count * columns >= _WORTH_COMPILING and columns < _BETTER_BY_BLAS
-        size = _WORTH_COMPILING // (columns + 2) if long else 4 * columns
-        origin, total = _sum_near_mean(
-            rows, shifted_products if long else _by_blas, np.diagonal, least_rows=size
-        )
+        products, size = _way_to_products(rows)
+        origin, total = _sum_near_mean(rows, products, np.diagonal, least_rows=size)
         weight, sums = total[-1, -1], total[-1, :-1]
         offset = sums / weight
         return Moments(count, weight, origin, offset, total[:-1, :-1] - sums[:, None] * offset)
@@ -118,21 +115,30 @@ class Moments:
         return total
 
 
-def shifted(block: Block, origin: FloatArray) -> FloatArray:
-    """Return [X − origin, y − origin, 1], each row times the root of its weight."""
-    X = block.X
-    Z = np.empty((len(X), X.shape[1] + 2), order="F" if X.strides[0] <= X.strides[1] else "C")
-    np.subtract(X, origin[:-1], out=Z[:, :-2])
-    np.subtract(block.y, origin[-1], out=Z[:, -2])
-    Z[:, -1] = 1
-    if block.weights is not None:
-        Z *= np.sqrt(block.weights)[:, None]
-    return Z
+def weighted_products(X: FloatArray, weights: FloatArray) -> FloatArray:
+    """Return X'WX."""
+    rows, zeros = Rows(X, weights, weights), np.zeros(X.shape[1] + 1)
+    products, size = _way_to_products(rows)
+    return rows.sum(lambda block: products(block, zeros), least_rows=size)[:-2, :-2]
 
 
-def _by_blas(block: Block, origin: FloatArray) -> FloatArray:
-    Z = shifted(block, origin)
-    return Z.T @ Z
+def _way_to_products(rows: Source) -> tuple[Callable[[Block, FloatArray], FloatArray], int]:
+    """The fastest one, and the rows that its blocks want."""
+    count, columns = rows.shape
+    if is_coded(rows):
+        return by_codes, max(long_block(rows), columns**2 // 8)
+    if count * columns >= _WORTH_COMPILING and columns < _BETTER_BY_BLAS:
+        return by_kernel, long_block(rows)
+    return by_blas, 4 * columns
+
+
+def anchored(rows: Source, origin: FloatArray) -> FloatArray:
+    """Round the origin of each indicator that is held as a code."""
+    if isinstance(rows, Rows) and isinstance(rows.X, Coded):
+        origin = origin.copy()
+        for columns, _ in rows.X.labels:
+            origin[columns] = np.round(origin[columns])
+    return origin
 
 
 def _sum_near_mean(
@@ -148,14 +154,15 @@ def _sum_near_mean(
             return products(block, origin)
 
     with np.errstate(all="ignore"):
-        X, y, *_ = rows.sample(_ORIGIN_ROWS).block()
-        few = np.concatenate([X, y[:, None]], axis=1)
+        some = rows.sample(_ORIGIN_ROWS).block()
+        few = np.concatenate([some.X, some.y[:, None]], axis=1)
         origin = few[0] + (few - few[0]).sum(axis=0) / len(few)  # exact for a constant column
+        origin = anchored(rows, origin)
         total = rows.sum(summed, least_rows=least_rows)
     if not np.isfinite(total).all():
         raise NotFiniteError
     offset = total[-1, :-1] / total[-1, -1]
     if (offset * total[-1, :-1] > 0.9 * squares(total)[:-1]).any():  # a poor guess
-        origin = origin + offset
+        origin = anchored(rows, origin + offset)
         total = rows.sum(summed, least_rows=least_rows)
     return origin, total

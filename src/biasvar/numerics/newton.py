@@ -15,6 +15,7 @@ ROUGH, FINE = 1e-6, 1e-15
 _FLAT = 1e-11
 _NO_CURVATURE = 1e-7  # a Cholesky pivot that may be all rounding
 _SLOW = 0.5  # of the last decrement
+_DEAR_HESSIAN = 70  # parameters; with fewer, a new one is worth less patience
 _MOST_STEPS = 200
 _MOST_RETREATS = 40
 
@@ -50,7 +51,8 @@ class Absolute:
     def step(self, theta: FloatArray, gradient: FloatArray, hessian: FloatArray) -> Step:
         # Damping keeps the step finite along directions that the data leave flat.
         hessian = hessian + np.diag(1e-10 * hessian.diagonal() + 1e-300)
-        step = l1_path(hessian, hessian @ theta - gradient, self.costs, np.ones(1), True)[0] - theta
+        target = hessian @ theta - gradient
+        step = l1_path(hessian, target, self.costs, np.ones(1), True, theta)[0] - theta
         return step, step @ hessian @ step, 1.0
 
 
@@ -83,13 +85,13 @@ def minimise(
         loss, gradient, hessian = likelihood.expand(theta)
     else:
         (loss, gradient), hessian = likelihood.evaluate(theta), guess
-    first = hessian
+    first, slow = hessian, min(_SLOW, (len(theta) / _DEAR_HESSIAN) ** 2)
     for _ in range(_MOST_STEPS):
         if least_weight and loss < 0.69 * least_weight:  # a wrong row costs at least log 2
             return Minimum("separated", theta, 0.0, theta)
         step, decrement, pivot = penalty.step(theta, gradient, hessian)
         doubtful = watching and decrement < max(_FLAT, tolerance) * weight
-        if not exact and (doubtful or not decrement < _SLOW * last):
+        if not exact and (doubtful or not decrement < slow * last):
             exact, hessian = True, likelihood.expand(theta)[2]
             step, decrement, pivot = penalty.step(theta, gradient, hessian)
         if watching and pivot < _NO_CURVATURE:

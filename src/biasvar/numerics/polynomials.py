@@ -14,7 +14,7 @@ import numpy as np
 
 from biasvar.numerics import doubled
 from biasvar.numerics.arrays import FloatArray, IntArray
-from biasvar.numerics.rows import Matrix
+from biasvar.numerics.matrices import Matrix
 from biasvar.numerics.threads import map_threads
 
 Form = Literal["orthogonal", "centred", "raw"]

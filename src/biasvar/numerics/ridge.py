@@ -1,6 +1,7 @@
 """Ridge regression at every alpha from one decomposition, with its exact leave-one-out error."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,8 +10,11 @@ from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.compiled import kernel
 from biasvar.numerics.factor import Factor
 from biasvar.numerics.least_squares import Solution
+from biasvar.numerics.matrices import Matrix, dense
 from biasvar.numerics.moments import EPSILON, Spread
-from biasvar.numerics.rows import Block, Rows, Source
+from biasvar.numerics.products import times
+from biasvar.numerics.rows import Block, Source
+from biasvar.numerics.wide import Wide
 
 _ALPHAS = 50
 
@@ -19,7 +23,8 @@ _ALPHAS = 50
 class Spectrum:
     """The singular value decomposition U S V' of the centred, scaled and weighted columns.
 
-    `values` is S², `axes` is V over each column's scale, and `rotated` is U'y.
+    `values` is S², and `rotated` is U'y. V is `right @ mix`, or else `right`. `scores` is U S
+    without the weights, if known.
     """
 
     spread: Spread
@@ -27,29 +32,39 @@ class Spectrum:
     y_mean: float
     y_squares: float
     values: FloatArray
-    axes: FloatArray
     rotated: FloatArray
+    right: FloatArray
+    mix: FloatArray | None = None
+    scores: FloatArray | None = None
 
     @staticmethod
     def of_factor(factor: Factor, scale: FloatArray) -> "Spectrum":
         u, s, vt = np.linalg.svd(factor.root[:, :-1] / scale, full_matrices=False)
         known = factor.spread, scale, factor.y_mean, factor.y_squares
-        return Spectrum(*known, s**2, vt.T / scale[:, None], factor.root[:, -1] @ u)
+        return Spectrum(*known, s**2, factor.root[:, -1] @ u, vt.T)
 
     @staticmethod
-    def of_wide(rows: Rows, spread: Spread, scale: FloatArray) -> "Spectrum":
-        """Work with rows × rows, when there are more columns than rows."""
-        Z, y, y_mean = standardised(rows, spread, scale)
-        values, u = np.linalg.eigh(Z @ Z.T)
+    def of_wide(wide: Wide) -> "Spectrum":
+        values, u = np.linalg.eigh(wide.kernel)
         if len(values) > 1 and values[1] > 1e-5 * values[-1]:  # centring makes the first zero
             s, u = np.sqrt(values[:0:-1]), np.ascontiguousarray(u[:, :0:-1])
-            v = Z.T @ (u / s)
+            right, mix = wide.Z.T, u / s
         else:
-            v, s, ut = np.linalg.svd(Z.T, full_matrices=False)
-            real = s > (spread.rounding / scale) @ np.abs(v) + EPSILON * s[0]
+            v, s, ut = np.linalg.svd(wide.Z.T, full_matrices=False)
+            real = s > (wide.spread.rounding / wide.scale) @ np.abs(v) + EPSILON * s[0]
             real[-1] = False
-            v, s, u = v[:, real], s[real], ut[real].T
-        return Spectrum(spread, scale, y_mean, float(y @ y), s**2, v / scale[:, None], y @ u)
+            right, mix, s, u = v[:, real], None, s[real], ut[real].T
+        known = wide.spread, wide.scale, wide.y_mean, float(wide.y @ wide.y)
+        return Spectrum(*known, s**2, wide.y @ u, right, mix, u * s / wide.roots[:, None])
+
+    @cached_property
+    def axes(self) -> FloatArray:
+        """V, over each column's scale."""
+        return (self.right if self.mix is None else self.right @ self.mix) / self.scale[:, None]
+
+    def slopes(self, along: FloatArray) -> FloatArray:
+        """Return `axes @ along`."""
+        return self.right @ (along if self.mix is None else self.mix @ along) / self.scale[:, None]
 
     def alphas(self) -> FloatArray:
         """Span from shrinking every direction to nearly nothing, to hardly shrinking any."""
@@ -72,39 +87,59 @@ class Spectrum:
         of a row, and one copy is left out."""
         coef, inverse = self.shrunk(alphas), 1 / (self.values[:, None] + alphas)
 
-        def squares(block: Block) -> FloatArray:
-            scores, total = (block.X - self.spread.mean) @ self.axes, np.zeros(len(alphas))
+        def squares(block: Block, scores: FloatArray) -> FloatArray:
+            total = np.zeros(len(alphas))
             fitted, leverage = scores @ coef, np.square(scores, out=scores) @ inverse
             weights = block.weighted(np.ones(len(scores)))
             y = block.y - self.y_mean
             _add_left_out(fitted, leverage, y, weights, repeats, 1 / self.spread.weight, total)
             return total
 
-        total = rows.sum(squares, least_rows=4 * rows.shape[1]) / self.spread.weight
-        return np.where(np.isfinite(total), total, np.inf)
-
-    def solution(self, count: int, alpha: float) -> "WideSolution":
-        coef = self.axes @ self.shrunk(np.array([alpha]))[:, 0]
-        length = np.sqrt(self.values + alpha)
-        kept, no_root = self.spread.varies, np.empty((0, len(coef) + 1))
-        factor = Factor(
-            self.spread, self.y_mean, self.y_squares, no_root, self.axes / length, kept, 1
-        )
-        outside = max(self.y_squares - self.rotated @ self.rotated, 0.0)
-        left = outside + np.sum((self.rotated * alpha / length**2) ** 2)
-        exact = doubled.widen(np.append(self.y_mean, coef))
-        return WideSolution(
-            factor, count, exact, left, ridge_penalty(alpha, self.scale), self, alpha
-        )
+        if self.scores is None:
+            mean, axes = self.spread.mean, self.axes
+            total = rows.sum(
+                lambda block: squares(block, times(block.held, mean, axes)),
+                least_rows=4 * rows.shape[1],
+            )
+        else:
+            total = squares(rows.sample(rows.shape[0]).block(), self.scores.copy())
+        return np.where(np.isfinite(total), total / self.spread.weight, np.inf)
 
 
-@dataclass(frozen=True)
 class WideSolution(Solution):
-    """A ridge fit whose factor covers only the span of the rows; outside it, the prior holds."""
+    """A ridge fit whose factor covers only the span of the rows; outside it, the prior holds.
+
+    The factor costs several fits, and only intervals need it, so it is made when asked for.
+    """
 
     penalty: FloatArray
-    spectrum: Spectrum
-    alpha: float
+
+    def __init__(self, wide: Wide, alpha: float, spectrum: Spectrum | None) -> None:
+        self.wide, self.alpha, self.count = wide, alpha, len(wide.y)
+        coef = None if spectrum else wide.ridge(alpha)
+        if coef is None:
+            self.spectrum = spectrum or self.spectrum
+            coef = self.spectrum.slopes(self.spectrum.shrunk(np.array([alpha])))[:, 0]
+        self.exact = doubled.widen(np.append(wide.y_mean, coef))
+        self.penalty = ridge_penalty(alpha, wide.scale)
+        residuals = wide.y - wide.Z @ (coef * np.where(wide.spread.varies, wide.scale, 0))
+        self.residual_squares = float(residuals @ residuals)
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        return Spectrum.of_wide(self.wide)
+
+    @cached_property
+    def factor(self) -> Factor:  # type: ignore[override]
+        spectrum, no_root = self.spectrum, np.empty((0, len(self.coef) + 1))
+        inverse, spread = spectrum.axes / np.sqrt(spectrum.values + self.alpha), spectrum.spread
+        return Factor(
+            spread, spectrum.y_mean, spectrum.y_squares, no_root, inverse, spread.varies, 1
+        )
+
+    @property
+    def centre(self) -> FloatArray:
+        return self.wide.spread.mean
 
     @property
     def freedom(self) -> float:
@@ -116,13 +151,13 @@ class WideSolution(Solution):
         objective = self.residual_squares + self.penalty @ self.coef**2
         return float(objective / self.freedom) if self.freedom else np.nan
 
-    def leverage(self, X: FloatArray) -> FloatArray:
-        centred = X - self.factor.centre
+    def leverage(self, X: Matrix) -> FloatArray:
+        inside, centred = super().leverage(X), dense(X) - self.factor.centre
         whole = np.sum((centred / self.spectrum.scale) ** 2, axis=1)
         outside = whole - np.sum((centred @ self.spectrum.axes) ** 2, axis=1)
-        return super().leverage(X) + np.where(outside > 1e-10 * whole, outside, 0) / self.alpha
+        return inside + np.where(outside > 1e-10 * whole, outside, 0) / self.alpha
 
-    def variance(self, X: FloatArray) -> FloatArray:
+    def variance(self, X: Matrix) -> FloatArray:
         return self.leverage(X)
 
 
@@ -130,21 +165,6 @@ def ridge_penalty(alpha: float, scale: FloatArray) -> FloatArray:
     """Return what alpha adds to the diagonal of X'X in the columns' own units."""
     penalty: FloatArray = alpha * np.where(scale < np.inf, scale, 0.0) ** 2
     return penalty
-
-
-def standardised(
-    rows: Rows, spread: Spread, scale: FloatArray
-) -> tuple[FloatArray, FloatArray, float]:
-    """Return the centred, scaled and weighted X and y, and the mean of y."""
-    X, y, weights, _ = rows.block()
-    y_mean = float(y[0] + np.average(y - y[0], weights=weights))
-    Z, y = np.subtract(X, spread.mean, order="C"), y - y_mean
-    Z -= np.average(Z, axis=0, weights=weights)  # what rounding the mean left
-    Z /= scale
-    if weights is not None:
-        Z *= np.sqrt(weights)[:, None]
-        y *= np.sqrt(weights)
-    return Z, y, y_mean
 
 
 @kernel

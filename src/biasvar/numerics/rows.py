@@ -1,56 +1,46 @@
 """Rows to be summed over in blocks that fit the cache, on every thread, with no copy of X."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.numerics.matrices import Coded, Matrix, dense, part
 from biasvar.numerics.threads import map_threads
 
 Total = TypeVar("Total")
 
 _BLOCK_CELLS = 2**17
+_LONG_BLOCK_CELLS = 2**19
 _MOST_TASKS = 16
 
 
-class ColumnStack:
-    """Columns that lie apart in memory, as a frame's do, read as one matrix a block at a time."""
+class Block:
+    """Some rows in memory. `X` is `held` as an array of floats, made when first asked for.
 
-    def __init__(self, columns: Sequence[NDArray[Any]]) -> None:
-        self.columns = columns
-        self.shape = (len(columns[0]), len(columns))
+    `low`, if known, is what rounding X to 64 bits left out.
+    """
 
-    def __getitem__(self, rows: slice | IntArray) -> FloatArray:
-        return np.array([column[rows] for column in self.columns], dtype=np.float64).T
+    def __init__(
+        self,
+        held: Matrix,
+        y: NDArray[Any],
+        weights: FloatArray | None = None,
+        low: FloatArray | None = None,
+    ) -> None:
+        self.held, self.y, self.weights, self.low = held, y, weights, low
+        self._dense: FloatArray | None = None
 
-
-class Selection:
-    """Some rows of a matrix, gathered only when read."""
-
-    def __init__(self, matrix: "Matrix", rows: IntArray) -> None:
-        self.matrix, self.rows = matrix, rows
-        self.shape: tuple[int, int] = (len(rows), matrix.shape[1])
-
-    def __getitem__(self, rows: slice | IntArray) -> NDArray[Any]:
-        return self.matrix[self.rows[rows]]
-
-
-Matrix: TypeAlias = NDArray[Any] | ColumnStack | Selection
-
-
-class Block(NamedTuple):
-    """Some rows in memory. `low`, if known, is what rounding X to 64 bits left out."""
-
-    X: FloatArray
-    y: NDArray[Any]
-    weights: FloatArray | None = None
-    low: FloatArray | None = None
+    @property
+    def X(self) -> FloatArray:  # not a cached_property, whose lock threads would queue for
+        if self._dense is None:
+            self._dense = dense(self.held)
+        return self._dense
 
     def weighted(self, values: FloatArray) -> FloatArray:
         """Multiply each row of a vector or matrix by its weight."""
@@ -101,7 +91,7 @@ class Rows:
     def block(self, rows: slice | IntArray = slice(None)) -> Block:
         weights = None if self.weights is None else self.weights[rows]
         low = None if self.low is None else self.low[rows]
-        return Block(np.asarray(self.X[rows], dtype=np.float64), self.y[rows], weights, low)
+        return Block(part(self.X, rows), self.y[rows], weights, low)
 
     def sum(
         self,
@@ -120,8 +110,10 @@ class Rows:
         return reduce(add, map_threads(run, range(0, len(blocks), each)))
 
     def sample(self, count: int) -> "Rows":
-        rows = self.shape[0]
-        return self if count >= rows else Rows(*self.block(spaced(rows, count)))
+        if count >= self.shape[0]:
+            return self
+        some = self.block(spaced(self.shape[0], count))
+        return Rows(some.held if is_coded(self) else some.X, some.y, some.weights, some.low)
 
     def mapped(self, function: Callable[[FloatArray], FloatArray]) -> "Rows":
         return Rows(map_rows(function, self.X), self.y, self.weights)
@@ -134,37 +126,38 @@ def spaced(rows: int, count: int) -> IntArray:
     return np.minimum(picks.astype(np.intp), rows - 1) if count < rows else stretch
 
 
+def is_coded(rows: Source) -> bool:
+    """Whether sums can take these rows' labels by their codes."""
+    return isinstance(rows, Rows) and isinstance(rows.X, Coded)
+
+
+def long_block(rows: Source | Matrix) -> int:
+    """The rows in a block of a pass that reads each cell once, and copies none."""
+    X = rows.X if isinstance(rows, Rows) else rows
+    held = len(X.places) + len(X.labels) if isinstance(X, Coded) else X.shape[1]
+    return _LONG_BLOCK_CELLS // (held + 2)
+
+
 def map_rows(function: Callable[[FloatArray], FloatArray], X: Matrix) -> FloatArray:
     """Apply a function that treats each row alone, a block at a time."""
-    blocks = _cut((X.shape[0], X.shape[1]), 0)
-    first = function(np.asarray(X[blocks[0]], dtype=np.float64))
+    return map_parts(lambda held: function(dense(held)), X)
+
+
+def map_parts(
+    function: Callable[[Matrix], FloatArray], X: Matrix, least_rows: int = 0
+) -> FloatArray:
+    """The same, for a function that takes a matrix in any form."""
+    blocks = _cut((X.shape[0], X.shape[1]), least_rows)
     if len(blocks) == 1:
-        return first
-    result = np.empty_like(first, shape=(X.shape[0], *first.shape[1:]))
-    result[blocks[0]] = first
+        return function(part(X, blocks[0]))
+    like = function(part(X, slice(2)))
+    result = np.empty_like(like, shape=(X.shape[0], *like.shape[1:]))
 
     def fill(rows: slice) -> None:
-        result[rows] = function(np.asarray(X[rows], dtype=np.float64))
+        result[rows] = function(part(X, rows))
 
-    map_threads(fill, blocks[1:])
+    map_threads(fill, blocks)
     return result
-
-
-def as_lines(X: FloatArray) -> tuple[FloatArray, int, bool]:
-    """View a block as lines `stride` cells apart, and say whether the lines are rows.
-
-    One compiled kernel then serves every layout.
-    """
-    if min(X.strides) != X.itemsize or X.strides[0] == X.strides[1] or not X.flags.aligned:
-        X = np.asfortranarray(X)
-        cells, stride, by_row = X.ravel("F"), len(X), False
-    else:
-        stride, by_row = max(X.strides) // X.itemsize, X.strides[1] == X.itemsize
-        lines, length = X.shape if by_row else X.shape[::-1]
-        span = ((lines - 1) * stride + length,)
-        cells = X.ravel("K") if X.flags.forc else as_strided(X, span, (X.itemsize,))
-    cells.flags.writeable = False
-    return cells, stride, by_row
 
 
 def _cut(shape: tuple[int, int], least_rows: int) -> list[slice]:

@@ -17,10 +17,10 @@ def hc3(solution: Solution, rows: Source) -> tuple[FloatArray, FloatArray]:
     """
 
     def sums(block: Block) -> FloatArray:
-        u = solution.coordinates(block.X)
+        u = solution.coordinates(block.held)
         leverage = block.weighted(np.einsum("ij,ij->i", u, u))
         alone = leverage >= DECIDES_ITS_FIT
-        left_out = (block.y - solution.predict(block.X)) / np.where(alone, np.inf, 1 - leverage)
+        left_out = (block.y - solution.predict(block.held)) / np.where(alone, np.inf, 1 - leverage)
         scores = u * block.weighted(left_out)[:, None]
         return np.array([scores.T @ scores, block.weighted(u)[alone].T @ u[alone]])
 
@@ -41,8 +41,8 @@ def hac(solution: Solution, rows: Rows, lags: int) -> FloatArray:
     for start in range(0, count + lags, size):
         first = max(start - lags, 0)
         block = rows.block(slice(first, start + size))
-        residuals = block.weighted(block.y - solution.predict(block.X))
-        scores = solution.coordinates(block.X) * residuals[:, None]
+        residuals = block.weighted(block.y - solution.predict(block.held))
+        scores = solution.coordinates(block.held) * residuals[:, None]
         running = np.cumsum(np.pad(scores, ((1, 0), (0, 0))), axis=0)
         ends = np.arange(start, min(start + size, count + lags)) + 1 - first
         windows = running[np.minimum(ends, len(scores))] - running[np.maximum(ends - lags - 1, 0)]

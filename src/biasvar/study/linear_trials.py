@@ -18,7 +18,7 @@ from biasvar.models.polynomial import Polynomial
 from biasvar.models.ridge import Ridge
 from biasvar.models.table import Table
 from biasvar.numerics.arrays import BoolArray, FloatArray, IntArray
-from biasvar.numerics.rows import Matrix
+from biasvar.numerics.matrices import Matrix
 from biasvar.study.measured import mean_from_sums
 from biasvar.study.sample import LARGE, Sample
 from biasvar.study.splits import Panel, Plan
