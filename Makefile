@@ -7,7 +7,7 @@ PARALLEL := --numprocesses auto --maxprocesses 8 --dist worksteal
 .venv/test-ready $(LOWEST)/ready: INSTALL_FLAGS := --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-lowest check-install bench
+.PHONY: demo test mypy pytest test-lowest check-install bench
 
 demo: .venv/demo-ready
 	$(BIN)/biasvar diagnose src/biasvar/data/concrete.csv --target compressive_strength \
@@ -16,8 +16,13 @@ demo: .venv/demo-ready
 test: .venv/test-ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(MAKE) --no-print-directory --jobs 2 mypy pytest
+
+mypy: .venv/test-ready
+	$(BIN)/mypy
+
+pytest: .venv/test-ready
 	$(BIN)/pytest $(PARALLEL)
 
 # Two versions of numba would overwrite each other's cache in src/.
