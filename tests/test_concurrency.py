@@ -16,7 +16,7 @@ from joblib import Parallel, delayed
 from numpy.testing import assert_allclose
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.tree import DecisionTreeRegressor
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import biasvar as bv
 
@@ -69,6 +69,16 @@ def test_inside_joblib_threads(expected):
             assert ours == pytest.approx(theirs, rel=1e-9)
 
 
+def test_studies_in_threads_leave_the_thread_limits_and_warnings_as_they_were(expected):
+    def state():
+        return [library["num_threads"] for library in threadpool_info()], warnings.filters[:]
+
+    before = state()
+    for _ in range(3):
+        Parallel(3, backend="threading")(delayed(study)(noise=1) for _ in range(3))
+        assert state() == before
+
+
 def test_inside_joblib_processes(expected):
     def by_path():  # workers cannot import a test module
         return runpy.run_path(__file__)["work"]()
@@ -89,14 +99,14 @@ def test_after_a_fork():
 
 def work_in_child():
     assert not pool_is_running()
-    result = work()
+    result = work(n_jobs=2)
     assert pool_is_running()
     return result
 
 
 def work_on_both_sides_of_a_fork():
     threadpool_limits(2)
-    before = work()
+    before = work(n_jobs=2)  # this starts joblib's processes too
     assert pool_is_running()
     HistGradientBoostingRegressor(max_iter=2).fit(*table(60, 2))  # starts OpenMP's threads
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:

@@ -11,7 +11,7 @@ from biasvar.models.inputs import check_alpha
 from biasvar.numerics.hinge import fit_hinge
 from biasvar.numerics.matrices import dense
 from biasvar.numerics.moments import Spread
-from biasvar.numerics.ridge import Spectrum
+from biasvar.numerics.ridge import span_of_rows
 from biasvar.numerics.rows import Rows, Source
 from biasvar.numerics.wide import Wide
 
@@ -34,14 +34,13 @@ class LinearSVM(LinearClassifier):
     def _solve(self, rows: Source) -> None:
         if not isinstance(rows, Rows):
             raise InputError("LinearSVM needs its rows in memory. Use Logistic, or fit a sample.")
-        spread, spectrum = Spread.of(rows), None
+        spread, to_slopes = Spread.of(rows), None
         if rows.shape[0] > rows.shape[1]:
             Z = (dense(rows.X) - spread.mean) / spread.scale()
-        else:  # the slopes lie in the span of the rows
-            spectrum = Spectrum.of_wide(Wide.of(rows, Spread.scale))
-            Z = np.asarray(spectrum.scores)
+        else:
+            Z, to_slopes = span_of_rows(Wide.of(rows, Spread.scale))
         weights = rows.block().weighted(np.ones(len(Z)))
         classes = range(len(self.classes_) == 2, len(self.classes_))
         fits = np.array([fit_hinge(Z, rows.y == k, weights, self.alpha) for k in classes])
-        slopes = spectrum.slopes(fits[:, 1:].T).T if spectrum else fits[:, 1:] / spread.scale()
+        slopes = to_slopes(fits[:, 1:]) if to_slopes else fits[:, 1:] / spread.scale()
         self._keep(np.column_stack([fits[:, 0], slopes]), spread.mean)

@@ -1,6 +1,5 @@
 """The cross-entropy of rows whose labels are held as codes."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,13 +40,11 @@ class CodedLikelihood(Likelihood):
         total[1:, 1:] = along(slopes, self.axes)
         return total
 
-    def _products(self, block: Block) -> Callable[[FloatArray], FloatArray]:
+    def _products(self, block: Block, weights: FloatArray) -> FloatArray:
         origin = anchored(self.rows, np.append(self.centre, 0.0))
         shift = along(origin[:-1] - self.centre, self.axes)[:, None]
 
         def turned(sums: FloatArray) -> FloatArray:
             return np.vstack([sums[-1], along(sums[:-2].T, self.axes).T + shift * sums[-1]])
 
-        return lambda roots: turned(
-            turned(by_codes(Block(block.held, block.y, roots**2), origin)).T
-        )
+        return turned(turned(by_codes(Block(block.held, block.y, weights), origin)).T)

@@ -1,7 +1,6 @@
 """The cross-entropy of a sigmoid or softmax model, and its derivatives, summed over blocks."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
@@ -9,7 +8,9 @@ import numpy as np
 
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.compiled import prefetch, summing_kernel
+from biasvar.numerics.gram import by_kernel
 from biasvar.numerics.matrices import as_lines
+from biasvar.numerics.moments import way_to_products
 from biasvar.numerics.products import NotFiniteError
 from biasvar.numerics.rows import Block, Source, long_block
 
@@ -47,12 +48,10 @@ class Likelihood:
             chance = np.empty((others + 1, len(block.y)))
             first = self._sweep(block, odds, chance)
             second = np.empty((others, others, width, width))
-            products = self._products(block)
-            root = np.sqrt(chance if block.weights is None else chance * np.sqrt(block.weights))
-            rest = root[:1] if others == 1 else np.sqrt(np.abs((root**2).sum(0) - root[1:] ** 2))
+            rest = chance[:1] if others == 1 else np.abs(chance.sum(axis=0) - chance[1:])
             for a, b in combinations_with_replacement(range(others), 2):
-                both = root[a + 1] * (rest[a] if a == b else root[b + 1])
-                second[a, b] = second[b, a] = products(both) * (1 if a == b else -1)
+                both = block.weighted(chance[a + 1] * (rest[a] if a == b else chance[b + 1]))
+                second[a, b] = second[b, a] = self._products(block, both) * (1 if a == b else -1)
             return first, second
 
         first, second = self.rows.sum(
@@ -74,21 +73,21 @@ class Likelihood:
         return self.rows.sum(widest, max, long_block(self.rows))
 
     def _hessian_rows(self) -> int:
-        return 4 * self.rows.shape[1]
+        return way_to_products(self.rows)[1]
 
     def _scores(self, block: Block, slopes: FloatArray) -> FloatArray:
         return (slopes @ block.X.T).T
 
-    def _products(self, block: Block) -> Callable[[FloatArray], FloatArray]:
-        """The cross products of [1, X], as a function of the roots of the rows' weights."""
+    def _products(self, block: Block, weights: FloatArray) -> FloatArray:
+        """The weighted cross products of [1, X]."""
+        if way_to_products(self.rows)[0] is by_kernel:
+            total = by_kernel(Block(block.held, block.y, weights), np.zeros(self.rows.shape[1] + 1))
+            order = np.arange(-1, len(total) - 2)
+            return total[order][:, order]
         Z = np.empty_like(block.X, shape=(len(block.y), block.X.shape[1] + 1))
-
-        def products(roots: FloatArray) -> FloatArray:
-            Z[:, 0] = roots
-            np.multiply(block.X, roots[:, None], out=Z[:, 1:])
-            return Z.T @ Z
-
-        return products
+        Z[:, 0] = roots = np.sqrt(weights)
+        np.multiply(block.X, roots[:, None], out=Z[:, 1:])
+        return Z.T @ Z
 
     def _log_odds(self, theta: FloatArray) -> FloatArray:
         return self.contrast @ theta.reshape(self.contrast.shape[1], -1)

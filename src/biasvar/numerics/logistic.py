@@ -5,7 +5,7 @@ passes, each as cheap as reading X, reach the optimum of all rows.
 """
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy.linalg import helmert
@@ -16,7 +16,7 @@ from biasvar.numerics.factor import WORST_CHOLESKY, factorise
 from biasvar.numerics.likelihood import Likelihood, kronecker
 from biasvar.numerics.moments import Spread
 from biasvar.numerics.newton import FINE, ROUGH, Absolute, Quadratic, Status, minimise
-from biasvar.numerics.ridge import Spectrum, ridge_penalty
+from biasvar.numerics.ridge import Spectrum, ridge_penalty, span_of_rows
 from biasvar.numerics.rows import Block, Rows, Source, is_coded
 from biasvar.numerics.wide import Wide
 
@@ -24,6 +24,8 @@ _SAMPLE_SHARE = 1 / 12
 _SAMPLE_ROWS_A_PARAMETER = 20
 _LEAST_SAMPLE = 1000
 _FEW_COLUMNS = 128
+_FEW_TO_WRITE_OUT = 40  # columns; so few indicators are swept faster than their codes
+_ROUGH_ROUNDS = 12
 _MANY_ROWS = 10_000
 _CHEAP_HESSIAN = 30  # parameters
 _WORST_UNWHITENED = 1e9
@@ -43,9 +45,12 @@ class Penalty:
         scale = np.sqrt(ridge_penalty(1.0, self.scale))
         if self.absolute:
             return Absolute(np.tile(np.append(0.0, self.alpha * scale * axes), copies))
-        root = np.diag(scale * axes) if axes.ndim == 1 else scale[:, None] * axes
-        one_class = np.zeros((root.shape[1] + 1,) * 2)
-        one_class[1:, 1:] = self.alpha * root.T @ root
+        one_class = np.zeros((axes.shape[-1] + 1,) * 2)
+        if axes.ndim == 1:
+            one_class[1:, 1:] = np.diag(self.alpha * (scale * axes) ** 2)
+        else:
+            root = scale[:, None] * axes
+            one_class[1:, 1:] = self.alpha * (root.T @ root)
         return Quadratic(kronecker(np.eye(copies), one_class))
 
 
@@ -82,6 +87,8 @@ def _contrast(classes: int, absolute: bool) -> FloatArray:
 
 
 def fit_logistic(rows: Source, classes: int, penalty: Penalty | None = None) -> Fit:
+    if is_coded(rows) and rows.shape[1] <= _FEW_TO_WRITE_OUT:
+        rows = rows.mapped(lambda X: X)
     if penalty and penalty.absolute and rows.shape[1] > _FEW_COLUMNS:
         return _by_working_set(rows, classes, penalty)
     if penalty and not penalty.absolute and rows.shape[0] <= rows.shape[1]:
@@ -91,13 +98,18 @@ def fit_logistic(rows: Source, classes: int, penalty: Penalty | None = None) -> 
 
 def _in_span_of_rows(rows: Rows, classes: int, penalty: Penalty) -> Fit:
     """An L2 penalty leaves no slope in a direction that no row has."""
-    spectrum = Spectrum.of_wide(Wide.of(rows, lambda _: penalty.scale))
-    assert spectrum.scores is not None
-    scores = replace(rows, X=spectrum.scores, low=None)
-    fit = _by_newton(scores, classes, replace(penalty, scale=np.ones(scores.shape[1])), FINE)
-    slopes = spectrum.slopes(fit.coef[:, 1:].T).T
-    coef, spread = np.column_stack([_level_at_zero(fit), slopes]), spectrum.spread
-    return replace(fit, centre=spread.mean, coef=coef, kept=spread.varies)
+    wide, contrast = Wide.of(rows, lambda _: penalty.scale), _contrast(classes, False)
+    scores, to_slopes = span_of_rows(wide)
+    start = _intercepts_alone(class_weights(rows, classes), contrast, scores.shape[1])
+    ones, spread = np.ones(scores.shape[1]), wide.spread
+    cost = replace(penalty, scale=ones).on(ones, len(start))
+    likelihood = Likelihood(Rows(scores, rows.y, rows.weights), contrast)
+    best = minimise(likelihood, cost, start.ravel(), spread.weight, FINE)
+    theta = best.theta.reshape(start.shape)
+    coef = np.column_stack([theta[:, 0], to_slopes(theta[:, 1:])])
+    return Fit(
+        best.status, contrast, spread.mean, coef, best.loss, spread.varies, np.empty(0), 1, 1
+    )
 
 
 def _level_at_zero(fit: Fit) -> FloatArray:
@@ -108,22 +120,25 @@ def _by_working_set(rows: Source, classes: int, penalty: Penalty) -> Fit:
     """Fit an L1 penalty on a growing set of columns, until no other column would enter."""
     varies, mean = penalty.scale < np.inf, Spread.of(rows).mean
     rows = rows.mapped(lambda X: X - mean)
-    chosen, fit = np.zeros_like(varies), None
+    chosen, fit, tolerance, rounds = np.zeros_like(varies), None, ROUGH, 0
     contrast = _contrast(classes, absolute=True)
     coef = _intercepts_alone(class_weights(rows, classes), contrast, rows.shape[1])
     while True:
         gradient = Likelihood(rows, contrast).evaluate(coef.ravel())[1].reshape(coef.shape)
-        pull = np.where(chosen, 0, np.abs(gradient[:, 1:]).max(axis=0) / penalty.scale)
-        wanting = int(np.sum(pull > penalty.alpha))
-        if fit and not wanting:
+        pull = np.abs(gradient[:, 1:]).max(axis=0) / penalty.scale
+        wanting = np.count_nonzero(pull[~chosen] > penalty.alpha)
+        if fit and tolerance == FINE and not wanting:
             return replace(fit, centre=mean, coef=coef, kept=varies)
-        room = max(_FEW_COLUMNS // 2, int(chosen.sum()))
-        chosen[np.argsort(-pull)[: min(max(wanting, 1), room)]] = True
-        narrow = replace(penalty, scale=penalty.scale[chosen])
-        some, start = rows.mapped(lambda X: X[:, chosen]), coef[:, np.append(True, chosen)]
-        fit = _on_all_columns(some, classes, narrow, FINE, start)
-        coef[:, 0] = _level_at_zero(fit)
-        coef[:, 1:][:, chosen] = fit.coef[:, 1:]
+        if tolerance == ROUGH:  # only these rounds let columns go, so the search must end
+            chosen, rounds = np.count_nonzero(coef[:, 1:], axis=0) > 0, rounds + 1
+            tolerance = FINE if wanting <= _FEW_COLUMNS // 4 or rounds > _ROUGH_ROUNDS else ROUGH
+        pull[chosen] = 0
+        near = np.count_nonzero(pull > 0.9 * penalty.alpha)
+        chosen[np.argsort(-pull)[: np.clip(near, 1, max(_FEW_COLUMNS // 2, chosen.sum()))]] = True
+        narrow, taken = replace(penalty, scale=penalty.scale[chosen]), np.flatnonzero(chosen)
+        some = rows.mapped(partial(np.take, indices=taken, axis=1))
+        fit = _on_all_columns(some, classes, narrow, tolerance, coef[:, np.append(True, chosen)])
+        coef[:, 0], coef[:, 1 + taken] = _level_at_zero(fit), fit.coef[:, 1:]
 
 
 def _on_all_columns(

@@ -76,7 +76,7 @@ class Moments:
         if count == 0:
             zeros = np.zeros(columns + 1)
             return Moments(0, 0.0, zeros, zeros, np.outer(zeros, zeros))
-        products, size = _way_to_products(rows)
+        products, size = way_to_products(rows)
         origin, total = _sum_near_mean(rows, products, np.diagonal, least_rows=size)
         weight, sums = total[-1, -1], total[-1, :-1]
         offset = sums / weight
@@ -118,11 +118,11 @@ class Moments:
 def weighted_products(X: FloatArray, weights: FloatArray) -> FloatArray:
     """Return X'WX."""
     rows, zeros = Rows(X, weights, weights), np.zeros(X.shape[1] + 1)
-    products, size = _way_to_products(rows)
+    products, size = way_to_products(rows)
     return rows.sum(lambda block: products(block, zeros), least_rows=size)[:-2, :-2]
 
 
-def _way_to_products(rows: Source) -> tuple[Callable[[Block, FloatArray], FloatArray], int]:
+def way_to_products(rows: Source) -> tuple[Callable[[Block, FloatArray], FloatArray], int]:
     """The fastest one, and the rows that its blocks want."""
     count, columns = rows.shape
     if is_coded(rows):

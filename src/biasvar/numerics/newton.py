@@ -16,6 +16,7 @@ _FLAT = 1e-11
 _NO_CURVATURE = 1e-7  # a Cholesky pivot that may be all rounding
 _SLOW = 0.5  # of the last decrement
 _DEAR_HESSIAN = 70  # parameters; with fewer, a new one is worth less patience
+_EXPONENTIAL = 0.6  # of the decrement; a step gains 0.5 on a parabola, and 0.63 on an exponential
 _MOST_STEPS = 200
 _MOST_RETREATS = 40
 
@@ -80,7 +81,7 @@ def minimise(
 
     Given the `least_weight` of a row, watch for separation; the columns must then be orthonormal.
     """
-    watching, last, flat_steps = least_weight is not None, np.inf, 0
+    watching, last, flat_steps, stretch = least_weight is not None, np.inf, 0, 1.0
     if exact := guess is None:
         loss, gradient, hessian = likelihood.expand(theta)
     else:
@@ -109,7 +110,7 @@ def minimise(
             loss += float((gradient + hessian @ step / 2) @ step)
             return Minimum("converged", theta + step, loss, step)
         objective, exact, last = loss + penalty.value(theta), guess is None, decrement
-        damping = 0.0
+        damping, step = 0.0, step * stretch
         for _ in range(_MOST_RETREATS):
             there = likelihood.expand(theta + step) if exact else likelihood.evaluate(theta + step)
             gain = objective - there[0] - penalty.value(theta + step)
@@ -118,6 +119,12 @@ def minimise(
             # Shortening the step would also stall the directions in which it was right.
             damping = 2 * damping + decrement / float(step @ first @ step)
             step, decrement, _ = penalty.step(theta, gradient, hessian + damping * first)
+        # Toward a separation the loss is an exponential, and Newton's steps are too short.
+        stretch = (
+            2.0
+            if watching and exact and not damping and gain > _EXPONENTIAL * decrement * stretch**0.5
+            else 1.0
+        )
         hessian = there[-1] if exact else _bfgs(hessian, step, there[1] - gradient)
         theta, loss, gradient = theta + step, there[0], there[1]
     return Minimum("stalled", theta, loss, theta)

@@ -1,9 +1,11 @@
 """Ridge regression at every alpha from one decomposition, with its exact leave-one-out error."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack
 
 from biasvar.numerics import doubled
 from biasvar.numerics.arrays import FloatArray
@@ -159,6 +161,19 @@ class WideSolution(Solution):
 
     def variance(self, X: Matrix) -> FloatArray:
         return self.leverage(X)
+
+
+def span_of_rows(wide: Wide) -> tuple[FloatArray, Callable[[FloatArray], FloatArray]]:
+    """Return the rows along orthonormal axes, and what turns fits to those into slopes.
+
+    Under an L2 penalty and with an intercept, nothing else is needed of a wide table.
+    """
+    if (upper := wide.root(0.0)) is not None:
+        return (
+            upper / wide.roots
+        ).T, lambda fits: lapack.dtrtrs(upper, fits.T)[0].T @ wide.Z / wide.scale
+    spectrum = Spectrum.of_wide(wide)
+    return np.asarray(spectrum.scores), lambda fits: spectrum.slopes(fits.T).T
 
 
 def ridge_penalty(alpha: float, scale: FloatArray) -> FloatArray:

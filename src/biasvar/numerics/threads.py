@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 import scipy.linalg  # noqa: F401 (its BLAS must be loaded before the controller looks)
 from threadpoolctl import ThreadpoolController
 
+from biasvar.numerics.held import one_blas_thread
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -47,7 +49,7 @@ def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> li
         for index, item in waiting:
             results[index] = function(item)
 
-    with _blas().limit(limits=1):
+    with one_blas_thread(_blas()):
         others = [_pool().submit(work) for _ in range(threads - 1)]
         work()
         for other in others:

@@ -52,14 +52,18 @@ class Wide:
 
     def ridge(self, alpha: float) -> FloatArray | None:
         """Return ridge's slopes, or None where squaring Z has lost too much."""
+        if (upper := self.root(alpha)) is None:
+            return None
+        slopes: FloatArray = lapack.dpotrs(upper, self.y)[0] @ self.Z / self.scale
+        return slopes
+
+    def root(self, alpha: float) -> FloatArray | None:
+        """The Cholesky factor of ZZ' + alpha, unless that is too ill conditioned."""
         system, kernel = np.outer(self.roots, self.roots), self.kernel
-        # Centring leaves one direction empty. y has no part in it, so any filling will do.
+        # Centring leaves the constant's direction empty. An intercept takes whatever fills it.
         system *= kernel.trace() / (len(kernel) * self.spread.weight)
         system += kernel
         system.flat[:: len(kernel) + 1] += alpha
         norm = lapack.dlange("1", system.T)
-        upper, dual, failed = lapack.dposv(system.T, self.y, overwrite_a=True)
-        if failed or lapack.dpocon(upper, norm)[0] * _WORST_CHOLESKY < 1:
-            return None
-        slopes: FloatArray = dual @ self.Z / self.scale
-        return slopes
+        upper, failed = lapack.dpotrf(system.T, overwrite_a=True)
+        return None if failed or lapack.dpocon(upper, norm)[0] * _WORST_CHOLESKY < 1 else upper

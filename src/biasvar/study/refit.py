@@ -65,6 +65,10 @@ def seeded_clone(model: Any, seed: int) -> Any:
             model.set_params(**{name: int(seeds.integers(2**31))})
         elif hasattr(value, "get_n_splits") and getattr(value, "random_state", 0) is None:
             value.random_state = int(seeds.integers(2**31))
+        elif name.rpartition("__")[2] == "n_jobs" and value is None:
+            owner = model.get_params().get(name.rpartition("__")[0], model)
+            if type(owner).__module__.startswith("lightgbm"):  # it ignores OpenMP's limit
+                model.set_params(**{name: 1})
     return model
 
 

@@ -1,5 +1,6 @@
 """The one place where a study runs in parallel. Timing decides where, never the result."""
 
+import os
 import signal
 import threading
 import time
@@ -14,11 +15,13 @@ from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from joblib.parallel import get_active_backend
 
 from biasvar.errors import InputError
+from biasvar.numerics.held import held
 from biasvar.study.one_thread import one_thread
 from biasvar.study.progress import ProgressBar
 
 _WORTH_PROCESSES_SECONDS = 5.0  # starting them takes about half of this
 _BATCH_SECONDS = 0.5
+_started_processes: set[int] = set()  # ids of this process, or of those that it was forked from
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
@@ -46,7 +49,7 @@ class Workers:
         with (
             ProgressBar(label, len(tasks), self.progress) as bar,
             one_thread(),
-            warnings.catch_warnings(),
+            held("warnings", warnings.catch_warnings),
         ):
             for batch in self._batches(work, tasks, threads):
                 outcomes += batch
@@ -63,6 +66,8 @@ class Workers:
             yield from self._cluster.run(_run, work, tasks)
             return
         count = effective_n_jobs(-1 if self.n_jobs is None else self.n_jobs)
+        if not threads and _started_processes - {os.getpid()}:
+            count = 1  # joblib would wait for ever on the workers of the fork's parent
         done, fastest = 0, np.inf
         while done < len(tasks) and not (
             count > 1 and self._worth_workers(done, len(tasks) - done, fastest, threads)
@@ -74,7 +79,9 @@ class Workers:
             done, fastest = done + 1, min(fastest, time.perf_counter() - start)
             yield [outcome]
         if left := tasks[done:]:
-            self._processes_started |= not threads
+            if not threads:
+                self._processes_started = True
+                _started_processes.add(os.getpid())
             size = int(np.clip(_BATCH_SECONDS / fastest, 1, max(1, len(left) / (4 * count))))
             prefer = "threads" if threads else "processes"
             batches = (left[start : start + size] for start in range(0, len(left), size))
