@@ -10,7 +10,7 @@ from sklearn.preprocessing import OneHotEncoder
 from xgboost import XGBRegressor
 
 import biasvar as bv
-from biasvar.study.refit import seeded_clone
+from biasvar.study.clones import Clones
 
 STUMPS = {"n_estimators": 2, "max_depth": 1}
 
@@ -23,9 +23,9 @@ def test_two_stumps_are_too_simple_and_more_depth_helps(table, floor, model):
 
 
 def test_lightgbm_refits_on_one_thread_unless_told_otherwise():
-    assert seeded_clone(LGBMRegressor(), 0).n_jobs == 1
-    assert seeded_clone(make_pipeline(SimpleImputer(), LGBMRegressor()), 0)[-1].n_jobs == 1
-    assert seeded_clone(LGBMRegressor(n_jobs=3), 0).n_jobs == 3
+    assert Clones(LGBMRegressor())(0).n_jobs == 1
+    assert Clones(make_pipeline(SimpleImputer(), LGBMRegressor()))(0)[-1].n_jobs == 1
+    assert Clones(LGBMRegressor(n_jobs=3))(0).n_jobs == 3
 
 
 def test_a_lightgbm_classifier_takes_text_labels(table):

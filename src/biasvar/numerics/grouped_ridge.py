@@ -4,6 +4,8 @@ MacKay's fixed point drives the penalty of a group that explains nothing toward 
 Columns are centred. Coefficients have one column for each column of Y.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.linalg import lapack
 from scipy.special import softmax
@@ -14,14 +16,34 @@ _UPDATES = 10
 _WEAK = 0.3  # a penalty worth a fraction of a row only keeps the system solvable
 
 
-def _solve(
-    gram: FloatArray, cross: FloatArray, penalty: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    """Return the coefficients, and the degree of freedom that each spends."""
-    root, _ = lapack.dpotrf(gram + np.diag(penalty), lower=True, overwrite_a=True)
-    inverse_root, _ = lapack.dtrtri(root, lower=True, overwrite_c=True)
-    freedom = 1 - penalty * np.einsum("ij,ij->j", inverse_root, inverse_root)
-    return inverse_root.T @ (inverse_root @ cross), freedom
+def _solver(F: FloatArray, y: FloatArray) -> Callable[[FloatArray], tuple[FloatArray, FloatArray]]:
+    """From each column's penalty to its coefficient, and the degree of freedom that it spends."""
+
+    def by_rows(penalty: FloatArray) -> tuple[FloatArray, FloatArray]:
+        scaled = F / np.sqrt(penalty)
+        inverse_root = _inverse_root(scaled @ scaled.T, np.ones(len(F)))
+        turned = inverse_root @ F
+        return (inverse_root @ y) @ turned / penalty, np.einsum(
+            "ij,ij->j", turned, turned
+        ) / penalty
+
+    def by_columns(penalty: FloatArray) -> tuple[FloatArray, FloatArray]:
+        inverse_root = _inverse_root(gram, penalty)
+        freedom = 1 - penalty * np.einsum("ij,ij->j", inverse_root, inverse_root)
+        return inverse_root.T @ (inverse_root @ cross), freedom
+
+    if F.shape[1] > 2 * len(F):
+        return by_rows
+    gram, cross = F.T @ F, y @ F
+    return by_columns
+
+
+def _inverse_root(products: FloatArray, diagonal: FloatArray) -> FloatArray:
+    system = products.copy().T
+    system.flat[:: len(system) + 1] += diagonal
+    root, _ = lapack.dpotrf(system, lower=True, overwrite_a=True)
+    inverse: FloatArray = lapack.dtrtri(root, lower=True, overwrite_c=True)[0]
+    return inverse
 
 
 def _sizes(F: FloatArray, groups: IntArray) -> FloatArray:
@@ -33,13 +55,13 @@ def fit_grouped_ridge(
 ) -> tuple[FloatArray, FloatArray]:
     """Return the intercept and coefficients. With no groups there is next to no penalty."""
     y, rows = Y[:, 0] - Y.mean(), len(Y)
-    gram, cross, total = F.T @ F, y @ F, y @ y + 1e-300
+    solve, cross, total = _solver(F, y), y @ F, y @ y + 1e-300
     if groups is None:
-        return Y.mean(axis=0), _solve(gram, cross, np.full(len(gram), _WEAK))[0][:, None]
+        return Y.mean(axis=0), solve(np.full(len(cross), _WEAK))[0][:, None]
     size = _sizes(F, groups)
     penalty = size * len(size)
     for _ in range(_UPDATES):
-        coef, freedom = _solve(gram, cross, penalty[groups])
+        coef, freedom = solve(penalty[groups])
         noise = max(total - coef @ cross, 1e-12 * total) / rows
         wanted = noise * np.bincount(groups, freedom) / (np.bincount(groups, coef**2) + 1e-100)
         penalty = np.clip(wanted, 1e-9 * rows * size, 1e6 * rows * size)
@@ -66,9 +88,7 @@ def fit_grouped_softmax(
             working = logits[:, c] + (Y[:, c] - p) / weight
             centre, root = weight @ F / weight.sum(), np.sqrt(weight)
             scaled = (F - centre) * root[:, None]
-            coef[:, c], spent = _solve(
-                scaled.T @ scaled, (root * working) @ scaled, penalty[groups]
-            )
+            coef[:, c], spent = _solver(scaled, root * working)(penalty[groups])
             intercept[c] = weight @ working / weight.sum() - centre @ coef[:, c]
             logits[:, c] = intercept[c] + F @ coef[:, c]
             freedom += spent

@@ -12,8 +12,8 @@ from biasvar.models.least_squares import LeastSquares
 from biasvar.models.linear import INTERCEPT, LinearModel
 from biasvar.models.logistic import Logistic
 from biasvar.numerics.arrays import FloatArray
+from biasvar.study.clones import Clones
 from biasvar.study.points import Points
-from biasvar.study.refit import seeded_clone
 from biasvar.study.sample import take_rows
 from biasvar.study.target import Target
 
@@ -62,7 +62,7 @@ def coefficients_of(model: Any, target: Target) -> FloatArray:
 
 def _is_plain_link(model: Any, X: Any, points: Points, rng: np.random.Generator) -> bool:
     """Whether the coefficients give the prediction itself, or for classes its logit."""
-    fitted, target = seeded_clone(model, 0).fit(X, points.law.draw(rng)), points.law.target
+    fitted, target = Clones(model)(0).fit(X, points.law.draw(rng)), points.law.target
     coef = coefficients_of(fitted, target)
     if len(coef) != 1 + X.shape[1]:
         return False

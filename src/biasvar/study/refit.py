@@ -4,12 +4,13 @@ import warnings
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.study.clones import Clones
 from biasvar.study.sample import Sample, take_rows
 from biasvar.study.splits import Panel, Split
 from biasvar.study.target import Target
@@ -38,6 +39,10 @@ class Job:
     tested_on: Any = None
     releases_gil: bool = False
 
+    @cached_property
+    def _clones(self) -> Clones:
+        return Clones(self.model)
+
     def run(self, task: tuple[Split, int]) -> Refit:
         split, seed = task
         sample = self.sample
@@ -46,7 +51,7 @@ class Job:
             warnings.simplefilter("always")
             warnings.simplefilter("ignore", DeprecationWarning)
             try:
-                model = seeded_clone(self.model, seed)
+                model = self._clones(seed)
                 model.fit(sample.inputs(split.train), sample.target.given[split.train])
                 predictions = self.predict(model, take_rows(tested_on, split.test), sample.target)
             except Exception as error:
@@ -55,21 +60,6 @@ class Job:
             return Refit(split, np.empty(0), "it predicted NaN or infinity")
         warned = {w.category.__name__: str(w.message).strip().partition("\n")[0] for w in caught}
         return Refit(split, predictions, warned=warned)
-
-
-def seeded_clone(model: Any, seed: int) -> Any:
-    """Seed whatever the user left unseeded. A seed of their own is part of their learner."""
-    model, seeds = clone(model), np.random.default_rng(seed)
-    for name, value in sorted(model.get_params().items()):
-        if name.rpartition("__")[2] == "random_state" and value is None:
-            model.set_params(**{name: int(seeds.integers(2**31))})
-        elif hasattr(value, "get_n_splits") and getattr(value, "random_state", 0) is None:
-            value.random_state = int(seeds.integers(2**31))
-        elif name.rpartition("__")[2] == "n_jobs" and value is None:
-            owner = model.get_params().get(name.rpartition("__")[0], model)
-            if type(owner).__module__.startswith("lightgbm"):  # it ignores OpenMP's limit
-                model.set_params(**{name: 1})
-    return model
 
 
 def refit(

@@ -14,10 +14,10 @@ from biasvar.models.least_squares import LeastSquares
 from biasvar.models.local_regression import LocalRegression
 from biasvar.models.ridge import Ridge
 from biasvar.numerics.arrays import FloatArray
+from biasvar.study.clones import Clones
 from biasvar.study.coefficients import coefficients_of
 from biasvar.study.losses import Loss
 from biasvar.study.points import Points
-from biasvar.study.refit import seeded_clone
 from biasvar.study.truth import Law, Truth
 
 _ROWS_TOGETHER = 2**15
@@ -120,6 +120,10 @@ class Rounds:
             failures,
         )
 
+    @cached_property
+    def _clones(self) -> Clones:
+        return Clones(self.model)
+
     def _draw(self, rng: np.random.Generator) -> Draw:
         X = self.truth.draw_inputs(rng, self.n)
         law = self.truth.at(X, self.loss.classify)
@@ -131,7 +135,7 @@ class Rounds:
 
     def _round(self, draw: Draw) -> Outcome:
         X, y, law, seed = draw
-        model = seeded_clone(self.model, seed).fit(X, y)
+        model = self._clones(seed).fit(X, y)
         fit = self.loss.predict(model, self.points.X, law.target)
         if not np.isfinite(fit).all():
             raise InputError("it predicted NaN or infinity")
@@ -147,9 +151,7 @@ class Rounds:
     @cached_property
     def _on_fixed_design(self) -> tuple[FloatArray, ...]:
         law = self.points.law
-        return self._given_inputs(
-            seeded_clone(self.model, 0).fit(self.points.X, law.centre[:, 0]), law
-        )
+        return self._given_inputs(self._clones(0).fit(self.points.X, law.centre[:, 0]), law)
 
     def _given_inputs(self, model: Any, law: Law) -> tuple[FloatArray, ...]:
         """The mean and variance of the predictions, and of the coefficients, over y's noise."""
