@@ -5,10 +5,10 @@ import time
 HEADER = "| Job | biasvar | Peer | Peer's time | Ratio | Goal |\n|---|---|---|---|---|---|"
 
 
-def best_seconds(function, budget=1.5):
-    """The fastest of as many runs as fit in the budget, and of two unless one is long."""
+def best_seconds(function, budget=1.5, least=2):
+    """The fastest of as many runs as fit in the budget, and of `least` unless one is long."""
     times = []
-    while sum(times) < budget or (len(times) < 2 and sum(times) < 8):
+    while sum(times) < budget or (len(times) < least and sum(times) < 8):
         start = time.perf_counter()
         function()
         times.append(time.perf_counter() - start)
@@ -19,12 +19,15 @@ def shown(seconds):
     return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
 
 
+def ratio(value):
+    return f"{value:,.0f}×" if value >= 20 else f"{value:.1f}×" if value >= 1 else f"{value:.2f}×"
+
+
 def report(job, ours, peer, theirs, goal=2):
-    ratio = theirs / ours
-    figure = f"{ratio:,.0f}" if ratio >= 20 else f"{ratio:.1f}"
-    verdict = f"{goal:g}×" + ("" if ratio >= goal else ", missed")
+    figure = ratio(theirs / ours)
+    verdict = f"{goal:g}×" + ("" if theirs / ours >= goal else ", missed")
     print(
-        f"| {job} | {shown(ours)} | {peer} | {shown(theirs)} | {figure}× | {verdict} |", flush=True
+        f"| {job} | {shown(ours)} | {peer} | {shown(theirs)} | {figure} | {verdict} |", flush=True
     )
 
 

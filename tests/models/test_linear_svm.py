@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 import biasvar as bv
 
@@ -26,3 +28,19 @@ def test_no_search_from_the_fit_finds_a_lower_objective(rows):
     best = minimize(objective, np.zeros(3), method="Nelder-Mead", options={"fatol": 1e-9})
     scores = model.decision_function(np.array([[0, 0], [1e6, 0], [0, 1e-3]]) + 5)
     assert objective(np.append(scores[0], scores[1:] - scores[0])) <= best.fun * (1 + 1e-4)
+
+
+@pytest.mark.parametrize("shape", [(200, 3), (40, 90)])
+@pytest.mark.parametrize("alpha", [0.05, 1.0, 300.0])
+def test_the_objective_is_no_higher_than_libsvms(shape, alpha):
+    rng = np.random.default_rng(1)
+    X, weights = rng.exponential(size=shape), rng.integers(1, 4, shape[0])
+    y = np.sign(X[:, 0] - X[:, 1] + 1 + 0.5 * rng.normal(size=len(X)))
+    X = StandardScaler().fit(X, sample_weight=weights).transform(X)
+
+    def objective(model):
+        hinge = np.maximum(1 - y * model.fit(X, y, weights).decision_function(X), 0)
+        return weights @ hinge + alpha * np.sum(model.coef_**2) / 2
+
+    theirs = objective(SVC(kernel="linear", C=1 / alpha, tol=1e-9))
+    assert objective(bv.LinearSVM(alpha)) <= theirs * (1 + 1e-9)

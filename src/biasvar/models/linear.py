@@ -14,6 +14,7 @@ from biasvar.models.encoding import Use
 from biasvar.models.inputs import is_partitioned
 from biasvar.models.table import CellError, Table, read_vector, read_weights
 from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.numerics.doubled import widen
 from biasvar.numerics.least_squares import move_to_zero
 from biasvar.numerics.matrices import Matrix, dense
 from biasvar.numerics.products import NotFiniteError
@@ -121,7 +122,7 @@ class LinearModel(TableEstimator):
 
     def _fit_rows(self, rows: Source, table: Table, find_bad_cell: Callable[[], None]) -> Self:
         self.basis_._note_columns(table)
-        self.terms_ = self.basis_.terms_
+        self.terms_, self.rows_ = self.basis_.terms_, rows.shape[0]
         try:
             self._solve(rows)
         except NotFiniteError:
@@ -157,13 +158,16 @@ class LinearModel(TableEstimator):
             raise
 
     def _in_user_units(
-        self, values: FloatArray, centre: FloatArray, low: FloatArray | float = 0.0
+        self, values: FloatArray, centre: FloatArray, low: FloatArray | None = None
     ) -> FloatArray:
         """Turn columns of (level at the centre, slopes) into (intercept, coefficients)."""
-        doubled = np.empty((2, *values.shape))
-        doubled[0], doubled[1] = values, low
+        doubled = widen(values)
         columns = doubled.reshape(2, len(values), -1)
-        move_to_zero(columns, centre)
+        if low is None or not low.any():  # the slopes' own rounding is as large as this one
+            columns[0, 0] -= centre @ columns[0, 1:]
+        else:
+            doubled[1] = low
+            move_to_zero(columns, centre)
         self.basis_.to_user_units(columns)
         rounded: FloatArray = doubled[0]
         return rounded

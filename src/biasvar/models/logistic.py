@@ -15,6 +15,7 @@ from biasvar.models.linear import INTERCEPT
 from biasvar.models.summary import LogisticSummary, listed
 from biasvar.numerics import logistic
 from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.logistic_inference import covariance_root, refit, separating_columns
 from biasvar.numerics.matrices import Matrix
 from biasvar.numerics.moments import Spread
 from biasvar.numerics.rows import Source
@@ -84,7 +85,7 @@ class Logistic(LinearClassifier):
         self.separated_ = fit.status in ("separated", "diverging")
         self.separating_: list[str] = []
         if self.separated_:
-            self.separating_ = self._named(logistic.separating_columns(rows, classes, fit))
+            self.separating_ = self._named(separating_columns(rows, classes, fit))
             penalty = logistic.Penalty(PRIOR_SD**-2, Spread.of(rows).scale())
             fit = logistic.fit_logistic(rows, classes, penalty)
             warnings.warn(self._separation_note(), SeparationWarning, stacklevel=4)
@@ -160,7 +161,7 @@ class Logistic(LinearClassifier):
         if penalty and penalty.absolute:
             chosen = len(fit.contrast) + int(np.count_nonzero(fit.coef[:, 1:]))
             return np.full(fit.log_odds.shape, np.nan), chosen
-        root, parameters = logistic.covariance_root(rows, fit, penalty)
+        root, parameters = covariance_root(rows, fit, penalty)
         std_error = np.array(
             [np.linalg.norm(self._in_user_units(r, fit.centre), axis=1) for r in root]
         )
@@ -175,11 +176,7 @@ class Logistic(LinearClassifier):
         if len(limit.kept) <= _MOST_RATIO_TESTS:
             for j in np.flatnonzero(limit.kept):
                 others = limit.kept & (np.arange(len(limit.kept)) != j)
-                loss = (
-                    logistic.refit(rows, len(self.classes_), others).loss
-                    if others.any()
-                    else null_loss
-                )
+                loss = refit(rows, len(self.classes_), others).loss if others.any() else null_loss
                 p_value[:, j + 1] = chdtrc(len(p_value), max(2 * (loss - limit.loss), 0))
         return p_value
 

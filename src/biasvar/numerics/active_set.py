@@ -6,6 +6,7 @@ Unlike coordinate descent, it is not slowed by correlated columns.
 """
 
 import numpy as np
+from scipy.linalg import lapack
 
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.compiled import kernel, summing_kernel
@@ -24,17 +25,20 @@ def l1_path(
 ) -> FloatArray:
     """Minimise ½b'Gb − target·b + level·Σ costs·|b| at each level, largest first.
 
-    G is `matrix`, or `matrix @ matrix.T` if that would be too large to form.
+    G is `matrix`, or `matrix @ matrix.T` if that would be too large to form. A `start` needs G.
     """
     matrix, width = np.ascontiguousarray(matrix), len(target)
     most = min(matrix.shape) + 1
     path, work = np.zeros((len(levels), width)), np.zeros((5, max(matrix.shape)))
-    path[0] = 0.0 if start is None else start
-    work[4, :width] = np.sqrt(
-        matrix.diagonal() if is_gram else np.einsum("ij,ij->i", matrix, matrix)
-    )
-    room = np.zeros((2, width + 1), dtype=np.intp), np.zeros((most, most)), work
-    _follow(matrix, is_gram, target, costs, levels, path, *room)
+    lists, lower = np.zeros((2, width + 1), dtype=np.intp), np.zeros((most, most))
+    squares = matrix.diagonal() if is_gram else np.einsum("ij,ij->i", matrix, matrix)
+    work[4, :width], count = np.sqrt(squares), 0
+    if start is not None and len(active := np.flatnonzero(start)):
+        root, failed = lapack.dpotrf(matrix[active][:, active], lower=True)
+        if not failed:
+            path[0], work[0], count = start, np.sign(start), len(active)
+            lists[0, :count], lower[:count, :count] = active, root
+    _follow(matrix, is_gram, target, costs, levels, path, count, lists, lower, work)
     return path
 
 
@@ -56,23 +60,6 @@ def _add(into: FloatArray, factor: float, values: FloatArray, count: int) -> Non
 def _forward(lower: FloatArray, values: FloatArray, count: int) -> None:
     for i in range(count):
         values[i] = (values[i] - _dot(lower[i], values, i)) / lower[i, i]
-
-
-@kernel
-def _enter(
-    matrix: FloatArray, is_gram: bool, lower: FloatArray, active: IntArray, new: int, count: int
-) -> None:
-    active[count], row = new, lower[count]
-    for i in range(count + 1):
-        other = active[i]
-        row[i] = (
-            matrix[new, other] if is_gram else _dot(matrix[new], matrix[other], matrix.shape[1])
-        )
-    _forward(lower, row, count)
-    # A dependent column gets a tiny pivot. The step is then long, along the direction that leaves
-    # the fit unchanged, and ends where another coefficient reaches zero.
-    own, least = row[count] - _dot(row, row, count), _DEPENDENT * row[count]
-    row[count] = (own if own > least else least) ** 0.5
 
 
 @kernel
@@ -101,6 +88,7 @@ def _follow(
     costs: FloatArray,
     levels: FloatArray,
     path: FloatArray,
+    count: int,
     lists: IntArray,
     lower: FloatArray,
     work: FloatArray,
@@ -110,14 +98,8 @@ def _follow(
     A look at all columns lists those `waiting` to enter, and only they are watched until none is.
     """
     width, depth = matrix.shape
-    count = listed = np.intp(0).item()  # a literal would compile each helper twice
-    active, waiting = lists[0], lists[1]
+    active, waiting, listed = lists[0], lists[1], 0
     sign, pull, step, fit, length = work[0], work[1], work[2], work[3], work[4]
-    for j in range(width):
-        if path[0, j] != 0:
-            sign[j] = 1.0 if path[0, j] > 0 else -1.0
-            _enter(matrix, is_gram, lower, active, j, count)
-            count += 1
     for at in range(len(levels)):
         coef, level, settled = path[at], levels[at], count == 0
         if at > 0:
@@ -130,7 +112,7 @@ def _follow(
                 _add(fit, coef[active[i]], matrix[active[i]], depth)
                 size += abs(coef[active[i]]) * length[active[i]]
             if settled:
-                best = np.intp(-1).item()
+                best = -1
                 for look in range(2):
                     seen, listed, gain = width if look else listed, 0, 0.0
                     for i in range(seen):
@@ -149,8 +131,15 @@ def _follow(
                         break
                 if best < 0 or count == len(lower):
                     break
-                sign[best] = 1.0 if pull[best] > 0 else -1.0
-                _enter(matrix, is_gram, lower, active, best, count)
+                active[count], sign[best] = best, 1.0 if pull[best] > 0 else -1.0
+                new, row = matrix[best], lower[count]
+                for i in range(count + 1):
+                    row[i] = new[active[i]] if is_gram else _dot(new, matrix[active[i]], depth)
+                _forward(lower, row, count)
+                # A dependent column gets a tiny pivot. The step is then long, along the direction
+                # that leaves the fit unchanged, and ends where another coefficient reaches zero.
+                own, least = row[count] - _dot(row, row, count), _DEPENDENT * row[count]
+                row[count] = (own if own > least else least) ** 0.5
                 count += 1
             for i in range(count):
                 j = active[i]

@@ -175,7 +175,7 @@ def _from_sample(
     worst = _WORST_UNCENTRED_L1 if penalty and penalty.absolute else _WORST_UNWHITENED
     ones = np.ones(rows.shape[1])
     if is_coded(rows) or rough.condition * rough.off_centre**2 > worst:
-        whole, part = (_turned(each, rough.contrast, centre, ones) for each in (rows, sample))
+        whole, part = (turned(each, rough.contrast, centre, ones) for each in (rows, sample))
     else:
         start[:, 0], centre = _level_at_zero(rough), np.zeros_like(centre)
         whole, part = Likelihood(rows, rough.contrast), Likelihood(sample, rough.contrast)
@@ -210,7 +210,7 @@ def _by_newton(
         curvature = contrast.T @ (np.diag(shares[1:]) - np.outer(shares[1:], shares[1:])) @ contrast
         guess = kronecker(curvature, np.diag(np.append(spread.weight, np.ones(axes.shape[1]))))
     best = minimise(
-        _turned(rows, contrast, spread.mean, axes, condition),
+        turned(rows, contrast, spread.mean, axes, condition),
         penalty.on(axes, len(theta)) if penalty else Quadratic(),
         theta.ravel(),
         spread.weight,
@@ -233,7 +233,7 @@ def _intercepts_alone(shares: FloatArray, contrast: FloatArray, columns: int) ->
     return theta
 
 
-def _turned(
+def turned(
     rows: Source, contrast: FloatArray, centre: FloatArray, axes: FloatArray, condition: float = 1.0
 ) -> Likelihood:
     """The likelihood of (X − centre) along the axes, whose `condition` magnifies rounding."""
@@ -265,51 +265,6 @@ def coordinates(
         return spread, 1 / spread.scale(), spread.varies, 1.0
     spectrum = Spectrum.of_wide(Wide.of(rows, lambda _: penalty.scale))
     return spread, spectrum.axes / np.sqrt(spectrum.values + penalty.alpha), spread.varies, 1.0
-
-
-def covariance_root(rows: Source, fit: Fit, penalty: Penalty | None) -> tuple[FloatArray, float]:
-    """Return a root of the inverse Hessian, and the effective number of parameters.
-
-    The root is log odds × (level, slopes) × rank.
-    """
-    spread, axes, _, condition = coordinates(rows, penalty)
-    copies, width = len(fit.coef), axes.shape[1] + 1
-    theta = np.zeros((copies, width))
-    theta[:, 0] = fit.coef[:, 0] + fit.coef[:, 1:] @ (spread.mean - fit.centre)
-    unit = np.sqrt(spread.squares)[:, None]
-    theta[:, 1:] = np.linalg.lstsq(axes * unit, fit.coef[:, 1:].T * unit, rcond=1e-16)[0].T
-    likelihood = _turned(rows, fit.contrast, spread.mean, axes, condition)
-    hessian = information = likelihood.expand(theta.ravel())[2]
-    if (
-        penalty
-        and isinstance(cost := penalty.on(axes, copies), Quadratic)
-        and cost.matrix is not None
-    ):
-        hessian = hessian + cost.matrix
-    values, vectors = np.linalg.eigh(hessian)
-    root = vectors / np.sqrt(np.maximum(values, 1e-300))
-    parameters = float(np.sum(information @ root * root)) if penalty else len(hessian)
-    root = np.tensordot(fit.contrast, root.reshape(copies, width, -1), 1)
-    slopes = axes @ root[:, 1:]
-    level = root[:, 0] + (fit.centre - spread.mean) @ slopes
-    return np.concatenate([level[:, None], slopes], axis=1), parameters
-
-
-def separating_columns(rows: Source, classes: int, fit: Fit) -> BoolArray:
-    """Mark columns that are enough to separate the classes, or that part of them which can be."""
-    if fit.status == "separated":
-        strongest = np.argsort(-fit.drift)
-        for count in [1, 2, 3, 5, 10]:
-            chosen = np.isin(np.arange(len(strongest)), strongest[:count])
-            if count < len(chosen) and refit(rows, classes, chosen).status == "separated":
-                return chosen
-    running: BoolArray = fit.drift > 1e-3 * fit.drift.max()
-    return running
-
-
-def refit(rows: Source, classes: int, columns: BoolArray) -> Fit:
-    """Fit without a penalty on some columns. Where it has no minimum, the loss is its limit."""
-    return fit_logistic(rows.mapped(lambda X: X[:, columns]), classes)
 
 
 def class_weights(rows: Source, classes: int) -> FloatArray:

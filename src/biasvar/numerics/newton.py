@@ -120,11 +120,8 @@ def minimise(
             damping = 2 * damping + decrement / float(step @ first @ step)
             step, decrement, _ = penalty.step(theta, gradient, hessian + damping * first)
         # Toward a separation the loss is an exponential, and Newton's steps are too short.
-        stretch = (
-            2.0
-            if watching and exact and not damping and gain > _EXPONENTIAL * decrement * stretch**0.5
-            else 1.0
-        )
+        short = watching and exact and gain > _EXPONENTIAL * decrement * stretch**0.5
+        stretch = 2.0 if short and not damping else 1.0
         hessian = there[-1] if exact else _bfgs(hessian, step, there[1] - gradient)
         theta, loss, gradient = theta + step, there[0], there[1]
     return Minimum("stalled", theta, loss, theta)

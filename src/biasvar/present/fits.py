@@ -13,10 +13,10 @@ from biasvar.errors import InputError
 from biasvar.models.least_squares import LeastSquares
 from biasvar.models.linear import INTERCEPT, LinearModel
 from biasvar.models.local_regression import LocalRegression
+from biasvar.models.local_shape import local_shape
 from biasvar.models.penalised import PenalisedRegressor
 from biasvar.models.summary import Influence, PenaltyPath, Summary
 from biasvar.numerics.arrays import FloatArray, IntArray
-from biasvar.present.local import local_shape
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from scipy.special import chdtrc
 
 from biasvar.models.columns import Column
 from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.study.repeats import renumbered
 
 SURE = 0.01  # the chance, over all of a table's columns, of naming one wrongly
 
@@ -21,7 +22,7 @@ def cut(column: Column, most: int) -> IntArray:
         bin_of = (np.cumsum(counts) - counts // 2 - 1) * most // counts.sum()
     bins = np.full(len(present), most + 1)
     bins[present] = bin_of[level]
-    return np.unique(bins, return_inverse=True)[1]
+    return renumbered(bins)
 
 
 def bin_means(

@@ -14,6 +14,7 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 import biasvar
 from biasvar.models.columns import read_columns
 from biasvar.models.linear import LinearModel
+from biasvar.study.clones import last_step
 from biasvar.study.sample import column_names
 
 _MOST_SQUARED_COLUMNS = 30
@@ -48,7 +49,7 @@ def changes_for(model: Any, flexible: bool, classify: bool, X: Any) -> list[Chan
     """List the changes, the likeliest to help first."""
     columns = len(column_names(X))
     settings = list(_settings(model, flexible, columns))
-    last = _last_step(model)[1]
+    last = last_step(model)[1]
     # Our models read text and dates themselves, so what replaces one must be given numbers.
     raw = _is_ours(last) and any(c.kind != "number" for c in read_columns(X[:_GLANCE]))
     swaps = [
@@ -68,14 +69,6 @@ def _encoded(model: Any) -> Any:
         if _is_ours(getattr(model, "estimator", model))
         else make_pipeline(biasvar.Polynomial(1), model)
     )
-
-
-def _last_step(model: Any) -> tuple[str, Any]:
-    if not isinstance(model, Pipeline):
-        return "", model
-    name, step = model.steps[-1]
-    deeper, last = _last_step(step)
-    return f"{name}__{deeper}" if deeper else name, last
 
 
 def _code(value: Any) -> str:
@@ -100,7 +93,7 @@ def _set(model: Any, description: str, path: str, value: Any) -> Change:
 
 
 def _swapped(model: Any, description: str, new: Any) -> Change:
-    path = _last_step(model)[0]
+    path = last_step(model)[0]
     return _set(model, description, path, new) if path else Change(description, _code(new), new)
 
 

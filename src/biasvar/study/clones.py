@@ -1,10 +1,11 @@
-"""Fresh copies of a user's model, each with its own seed."""
+"""A user's model: fresh copies, each with its own seed, and its last step."""
 
 from copy import deepcopy
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
 
 class Clones:
@@ -38,6 +39,15 @@ class Clones:
             else:
                 model.set_params(**{name: int(seeds.integers(2**31))})
         return model
+
+
+def last_step(model: Any) -> tuple[str, Any]:
+    """Return the estimator that ends any pipelines, and its path among the parameters."""
+    if not isinstance(model, Pipeline):
+        return "", model
+    name, step = model.steps[-1]
+    deeper, last = last_step(step)
+    return f"{name}__{deeper}" if deeper else name, last
 
 
 def _ignores_limits(model: Any) -> bool:

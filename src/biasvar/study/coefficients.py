@@ -12,7 +12,7 @@ from biasvar.models.least_squares import LeastSquares
 from biasvar.models.linear import INTERCEPT, LinearModel
 from biasvar.models.logistic import Logistic
 from biasvar.numerics.arrays import FloatArray
-from biasvar.study.clones import Clones
+from biasvar.study.clones import Clones, last_step
 from biasvar.study.points import Points
 from biasvar.study.sample import take_rows
 from biasvar.study.target import Target
@@ -46,13 +46,9 @@ class Coefficients:
         return Coefficients(tuple(terms), truth, mean, bias, variance, mse, *totals)
 
 
-def _last(model: Any) -> Any:
-    return _last(model[-1]) if isinstance(model, Pipeline) else model
-
-
 def coefficients_of(model: Any, target: Target) -> FloatArray:
     """Return the intercept and the coefficients, if the model has one vector of them."""
-    last = _last(model)
+    last = last_step(model)[1]
     if len(target.classes) > 2 or not (hasattr(last, "coef_") and hasattr(last, "intercept_")):
         return np.empty(0)
     if target.classes and not hasattr(last, "predict_proba"):  # a margin has no true scale
@@ -74,7 +70,7 @@ def _is_plain_link(model: Any, X: Any, points: Points, rng: np.random.Generator)
 
 def aimed_at(model: Any, points: Points, rng: np.random.Generator) -> tuple[list[str], FloatArray]:
     """Return the terms' names, and their best coefficients, if there are any."""
-    law, X, last = points.law, points.X, _last(model)
+    law, X, last = points.law, points.X, last_step(model)[1]
     names = None
     if isinstance(model, Pipeline) and len(model) > 1:
         before = clone(model[:-1]).fit(X, law.draw(rng))

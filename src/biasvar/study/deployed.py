@@ -10,6 +10,7 @@ from biasvar.errors import InputError
 from biasvar.models.columns import Column, read_array, read_columns
 from biasvar.models.inputs import as_frame, check_inputs
 from biasvar.numerics.arrays import IntArray
+from biasvar.study.repeats import renumbered
 from biasvar.study.sample import Sample, column_cells, column_names, side_column
 from biasvar.study.setting import Options
 from biasvar.study.target import Target, read_target
@@ -73,7 +74,7 @@ def _units(X: Any, options: Options) -> IntArray:
             assert column is not None
             level = time_blocks(column.values) if option == "time" else column.values
             if len(np.unique(level)) >= 5:
-                return np.unique(level, return_inverse=True)[1]
+                return renumbered(level)
     if options.get("time") is not None:  # then take them to be in time order
         return time_blocks(np.arange(len(X), dtype=np.float64))
     return np.arange(len(X))

@@ -15,6 +15,7 @@ from biasvar.study.losses import loss_named
 from biasvar.study.measured import Measured, exactly, mean_of
 from biasvar.study.references import References
 from biasvar.study.refit import Job, describe_failures, refit, stack_predictions
+from biasvar.study.repeats import renumbered
 from biasvar.study.sample import LARGE
 from biasvar.study.setting import Options, Setting, prepare
 from biasvar.study.splits import Panel, require_training_rows, thin
@@ -178,7 +179,7 @@ def _panels(setting: Setting) -> list[Panel]:
 def _pure_error(cells: IntArray, Y: FloatArray, units: IntArray) -> tuple[IntArray, FloatArray]:
     """Find the rows whose inputs another row repeats, and their unbiased squares within cells."""
     originals = np.sort(np.unique(units, return_index=True)[1])
-    cell = np.unique(cells[originals], return_inverse=True)[1]
+    cell = renumbered(cells[originals])
     size = np.bincount(cell)
     means = np.column_stack([np.bincount(cell, y[originals]) / size for y in Y.T])
     twinned = size[cell] > 1

@@ -16,6 +16,11 @@ _BEYOND_CHANCE = 10
 _COMMON_SHARE = 0.02  # a value of y that more rows than this hold is not part of a continuum
 
 
+def renumbered(values: Any) -> IntArray:
+    """Number the distinct values from 0, in order."""
+    return np.unique(values, return_inverse=True)[1]
+
+
 def label_equal_rows(columns: Iterable[FloatArray]) -> IntArray:
     """Number the rows from 0, so that rows equal in every column get the same number."""
     key = np.zeros(1, dtype=np.uint64)
@@ -23,7 +28,7 @@ def label_equal_rows(columns: Iterable[FloatArray]) -> IntArray:
         bits = np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)  # -0.0 is 0.0
         key = (key ^ bits ^ (bits >> np.uint64(32))) * _MIXER
         key ^= key >> np.uint64(29)
-    return np.unique(key, return_inverse=True)[1]
+    return renumbered(key)
 
 
 def label_units(X: Any, y: NDArray[Any], classes: bool) -> IntArray:
@@ -51,7 +56,7 @@ def label_units(X: Any, y: NDArray[Any], classes: bool) -> IntArray:
         copied &= continuous & (ties > 2 * near_ties)
     first = np.unique(group, return_index=True)[1]
     original = np.where(copied[group], first[group], np.arange(len(y)))
-    return np.unique(level * len(y) + original, return_inverse=True)[1]
+    return renumbered(level * len(y) + original)
 
 
 def _chance_of_tie(X: Any) -> float:

@@ -12,7 +12,7 @@ from biasvar.errors import InputError, unknown_name
 from biasvar.models.columns import Column
 from biasvar.models.inputs import check_inputs
 from biasvar.numerics.arrays import IntArray
-from biasvar.study.repeats import label_units
+from biasvar.study.repeats import label_units, renumbered
 from biasvar.study.target import Target, check_learnable, read_cells, read_target
 from biasvar.study.timeline import Timeline, read_timeline
 
@@ -136,7 +136,7 @@ def check_sample(
             ].to_native()
         )
     if group_column is not None:
-        groups = np.unique(group_column.values, return_inverse=True)[1]
+        groups = renumbered(group_column.values)
         _require_units(int(groups.max()) + 1, "groups")
     if clock is not None:
         order = np.lexsort((target.values, clock.values))

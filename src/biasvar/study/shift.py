@@ -12,6 +12,7 @@ from biasvar.study.deployed import Deployed, joint_columns
 from biasvar.study.estimate import Estimate
 from biasvar.study.measured import Measured, exactly, mean_of
 from biasvar.study.movement import Eras, Moved
+from biasvar.study.repeats import renumbered
 from biasvar.study.sample import Sample, take_rows
 from biasvar.study.splits import Split
 
@@ -86,10 +87,6 @@ def deployed_shift(model: Any, analysis: Analysis, deployed: Deployed) -> Shift:
     joint_losses = np.append(by_row.loss[old], losses[new])
     causes = find_causes(analysis, eras, joint_losses, residual, error - risk, "deployed", count)
     return Shift(error - risk, error, causes)
-
-
-def renumbered(units: IntArray) -> IntArray:
-    return np.unique(units, return_inverse=True)[1]
 
 
 def find_causes(

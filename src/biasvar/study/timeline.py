@@ -9,6 +9,7 @@ import numpy as np
 from biasvar.errors import InputError
 from biasvar.models.columns import Column
 from biasvar.numerics.arrays import BoolArray, FloatArray, IntArray
+from biasvar.study.repeats import renumbered
 from biasvar.study.target import Target
 
 BLOCKS = 20  # long enough to be nearly independent, many enough for an interval
@@ -65,14 +66,14 @@ def time_blocks(times: FloatArray) -> IntArray:
     """Number blocks of about equally many rows, in order of time. Equal times stay together."""
     _, moment, count = np.unique(times, return_inverse=True, return_counts=True)
     block = (np.cumsum(count) - count) * BLOCKS // len(times)
-    return np.unique(block, return_inverse=True)[1][moment]
+    return renumbered(block)[moment]
 
 
 def read_timeline(column: Column, order: IntArray, gap: Any, target: Target) -> Timeline:
     if column.kind == "label":
         raise InputError("time holds text that is not ISO dates. Pass dates or numbers.")
     times = column.values[order]
-    moment = np.unique(times, return_inverse=True)[1]
+    moment = renumbered(times)
     if gap is None:
         gap = min(_memory(moment, target.take(order)), int(moment[-1] + 1) // (4 * BLOCKS))
     if isinstance(gap, datetime.timedelta | np.timedelta64) and column.kind == "date":

@@ -14,8 +14,9 @@ from biasvar.study.levels import predict_held_out
 from biasvar.study.measured import Measured, exactly, mean_of
 from biasvar.study.movement import Eras
 from biasvar.study.noise import NoiseFloor
+from biasvar.study.repeats import renumbered
 from biasvar.study.sample import FEWEST_ROWS, FEWEST_UNITS, Sample
-from biasvar.study.shift import MOST_COMPARED, Shift, ShiftCauses, find_causes, renumbered
+from biasvar.study.shift import MOST_COMPARED, Shift, ShiftCauses, find_causes
 from biasvar.study.splits import Panel, require_training_rows
 from biasvar.study.target import check_learnable
 from biasvar.study.timeline import Timeline, time_blocks

@@ -88,7 +88,7 @@ class Folder:
         set_formula(model, spec, formula)
         with _readable(self.path), quiet_separation():
             model.fit(X, y)
-        return data, _FitOfFolder(model, data.y.name, cov), model._training.source().shape[0]
+        return data, _FitOfFolder(model, data.y.name, cov), model.rows_
 
     def draw(
         self, target: str, features: str | None, seed: int, **roles: str | None

@@ -9,10 +9,10 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
+from biasvar.models.local_shape import SmoothOfMeans
 from biasvar.models.local_smooth import Smooth
 from biasvar.present.figures import canvas
 from biasvar.present.figures.canvas import BLUE, GREY, RED
-from biasvar.present.local import SmoothOfMeans
 
 _MOST_DRAWN = 20_000
 

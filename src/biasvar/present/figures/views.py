@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from biasvar.models.local_shape import Surface
 from biasvar.models.local_smooth import Smooth
 from biasvar.models.summary import Influence, PenaltyPath, Summary
 from biasvar.present import fits, grids, words
 from biasvar.present.figures import bars, canvas, curves, linear, simulated
 from biasvar.present.figures.canvas import View, height_for
 from biasvar.present.figures.smooth import draw_bandwidths, draw_search, draw_smooth, was_searched
-from biasvar.present.local import Surface
 from biasvar.study.comparison import Comparison, ComplexityCurve
 from biasvar.study.curves import LearningCurve
 from biasvar.study.decomposition import Decomposition

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from biasvar.models.local_shape import Surface
 from biasvar.models.local_smooth import Smooth
 from biasvar.models.summary import (
     Influence,
@@ -16,7 +17,6 @@ from biasvar.present import words
 from biasvar.present.fits import Coefficients, Fit
 from biasvar.present.formats import listed, model_label, number, span
 from biasvar.present.grids import INTERVAL, Grid
-from biasvar.present.local import Surface
 from biasvar.present.pages.page import LIMITS, Page, Section, figures, page_of
 from biasvar.study.decomposition import model_name
 from biasvar.study.estimate import Estimate
