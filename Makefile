@@ -33,7 +33,7 @@ check-install:
 	$(PYTHON) .ci/check_install.py
 
 bench: .venv/bench-ready
-	for name in studies linear local_speed files cluster; do \
+	for name in sweep first_calls studies linear local_speed files cluster; do \
 		$(BIN)/python benchmarks/$$name.py || exit; \
 	done
 

@@ -91,6 +91,7 @@ def cholesky():
     return sk.Ridge(1e-10, solver="cholesky")
 
 
+# liblinear penalises the intercept, which only a large `intercept_scaling` makes harmless.
 def logistic(C=np.inf, solvers=("newton-cholesky", "lbfgs"), first=(), **options):
     """These tolerances bring the coefficients within about 1e-6 of the optimum."""
     return {
@@ -187,11 +188,11 @@ def classifiers():
     broad = classes(shapes.wide, 0.5, blur=0.1)
     ours = fit(bv.Logistic(3.0, standardize=False))
     yield Feature(
-        "Logistic with L2, wide", broad, WIDE, ours, logistic(1 / 3, ["lbfgs", "liblinear"])
+        "Logistic with L2, wide", broad, WIDE, ours, logistic(1 / 3, ["lbfgs", "newton-cg"])
     )
     ours, peers = (
         fit(bv.Logistic(3.0, "l1", standardize=False)),
-        logistic(1 / 3, ["liblinear"], l1_ratio=1),
+        logistic(1 / 3, ["liblinear"], l1_ratio=1, intercept_scaling=1000),
     )
     yield Feature("Logistic with L1, skewed", two, MEDIUM, ours, peers)
     yield Feature("Logistic with L1, wide", broad, WIDE, ours, peers)

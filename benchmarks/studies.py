@@ -1,6 +1,6 @@
 """Time the studies beside mlxtend, scikit-learn's validation_curve and a plain refit loop.
 
-    python benchmarks/studies.py [splits curves simulations commands large]
+    python benchmarks/studies.py [splits curves simulations large]
 
 mlxtend runs on a 70/30 split. Its 200 rounds all cost the same, so for trees and forests 20 are
 timed and multiplied by 10.
@@ -10,7 +10,6 @@ import subprocess
 import sys
 import time
 from functools import partial
-from importlib.resources import files
 
 import numpy as np
 import pandas as pd
@@ -104,15 +103,6 @@ def simulations():
         report(f"`simulate`, {name}, {n} rows", seconds, "a refit loop", each * needed, 100)
 
 
-def commands():
-    concrete = files("biasvar") / "data" / "concrete.csv"
-    for model in ("linear", "tree"):
-        command = [sys.executable, "-m", "biasvar", "diagnose", str(concrete), "--model", model]
-        command += ["--target", "compressive_strength"]
-        seconds = best_seconds(partial(subprocess.run, command, capture_output=True, check=True))
-        print(f"| `biasvar diagnose`, concrete, {model} | {shown(seconds)} | | | | under 10 s |")
-
-
 def large():
     printed = subprocess.check_output([sys.executable, "-c", LARGE])
     seconds, peak = map(float, printed.split())
@@ -121,7 +111,7 @@ def large():
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (splits, curves, simulations, commands, large)}
+    jobs = {job.__name__: job for job in (splits, curves, simulations, large)}
     print(HEADER)
     for name in sys.argv[1:] or jobs:
         jobs[name]()

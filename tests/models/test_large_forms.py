@@ -61,6 +61,16 @@ def test_labels_held_as_codes_fit_as_their_indicators_do(shops, model, cuts, wei
         assert_allclose(coded.predict_interval(X), plain.predict_interval(A), atol=1e-7)
 
 
+def test_splines_leave_coded_labels_as_they_are(shops):
+    X, y, _ = shops
+    coded = bv.LeastSquares(bv.Spline(4)).fit(X, y)
+    A = written_out(X, bv.LeastSquares().fit(X, y).terms_)
+    plain = bv.LeastSquares(bv.Spline(4)).fit(A, y)
+    assert_allclose(coded.coef_, plain.coef_, atol=1e-9)
+    assert_allclose(coded.predict(X), plain.predict(A), atol=1e-9)
+    assert_allclose(coded.predict(X[:5]), plain.predict(A[:5]), atol=1e-9)
+
+
 def test_coded_labels_that_are_constant_nested_or_new(shops):
     X, y, weights = shops
     X = X.assign(land="one", chain=X["shop"].str[0])

@@ -12,7 +12,9 @@ example. Code that is not a command goes in `cli/shared/`.
   checked before the command runs, so that none can replace an input.
 """
 
+import atexit
 import dataclasses
+import gc
 import inspect
 import pkgutil
 import warnings
@@ -108,5 +110,9 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # Imports make a million objects that all stay. Searching them for garbage, as they load and
+    # again at exit, is a quarter of a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     allow_narrow_encodings()
     build_app()(prog_name="biasvar")

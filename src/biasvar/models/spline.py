@@ -8,12 +8,13 @@ from biasvar.models.basis import Basis
 from biasvar.models.encoding import Encoder, Use
 from biasvar.models.inputs import check_size, check_whole
 from biasvar.models.table import Table
-from biasvar.numerics.arrays import FloatArray
-from biasvar.numerics.matrices import Matrix, dense
+from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.numerics.matrices import Coded, Matrix, dense
 from biasvar.numerics.rows import Rows, map_rows
 from biasvar.numerics.splines import Cardinals, even_knots
 
 _MOST_DF = 1000
+_INDICATOR = np.array([0.0, 1.0])
 
 
 class Spline(Basis):
@@ -32,7 +33,11 @@ class Spline(Basis):
         self.encoder_ = Encoder()
         matrix = self.encoder_.fit(table, use, weights)
         table.require_finite_matrix(matrix, self.encoder_.terms)
-        knots = [even_knots(x, df + 1) for x in dense(matrix).T]
+        # Coded indicators have two values each, and so stay as they are.
+        numbers, places = _numbers(matrix)
+        knots = [_INDICATOR] * matrix.shape[1]
+        for j, x in zip(places, dense(numbers).T, strict=True):
+            knots[j] = even_knots(x, df + 1)
         self.terms_ = []
         for name, at in zip(self.encoder_.terms, knots, strict=True):
             self.terms_ += [f"s({name})[{k}]" for k in range(1, len(at))] if len(at) > 2 else [name]
@@ -45,11 +50,22 @@ class Spline(Basis):
         table.require_finite_matrix(matrix, self.encoder_.terms)
         return self._values(matrix)
 
-    def _values(self, matrix: Matrix) -> FloatArray:
+    def _values(self, matrix: Matrix) -> Matrix:
+        numbers, places = _numbers(matrix)
+
         def block(X: FloatArray) -> FloatArray:
-            pairs = zip(self.curves_, X.T, strict=True)
+            pairs = zip((self.curves_[j] for j in places), X.T, strict=True)
             return np.vstack([x if curves is None else curves(x).T for curves, x in pairs]).T
 
         remedy = "Lower df, or use fewer columns."
         check_size(matrix.shape[0], len(self.terms_), f"Spline(df={self.df})", remedy)
-        return map_rows(block, matrix)
+        if not isinstance(matrix, Coded):
+            return map_rows(block, numbers)
+        widths = [1 if curves is None else len(curves.knots) - 1 for curves in self.curves_]
+        return matrix.with_numbers(map_rows(block, numbers), widths) if len(places) else matrix
+
+
+def _numbers(matrix: Matrix) -> tuple[Matrix, IntArray]:
+    if isinstance(matrix, Coded):
+        return matrix.numbers, matrix.places
+    return matrix, np.arange(matrix.shape[1])

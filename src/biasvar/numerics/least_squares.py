@@ -72,7 +72,8 @@ class Solution:
 
     def directions(self) -> FloatArray:
         """Return D, such that row i adds D u(xᵢ) wᵢyᵢ to the level and slopes."""
-        directions = np.pad(self.factor.inverse, ((1, 0), (1, 0)))
+        directions = np.zeros(np.add(self.factor.inverse.shape, 1))
+        directions[1:, 1:] = self.factor.inverse
         directions[0, 0] = self.factor.intercept / np.sqrt(self.factor.spread.weight)
         return directions
 

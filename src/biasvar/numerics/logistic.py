@@ -25,6 +25,7 @@ _SAMPLE_ROWS_A_PARAMETER = 20
 _LEAST_SAMPLE = 1000
 _FEW_COLUMNS = 128
 _FEW_TO_WRITE_OUT = 40  # columns; so few indicators are swept faster than their codes
+_CENTRING_ROWS = 64
 _ROUGH_ROUNDS = 12
 _MANY_ROWS = 10_000
 _CHEAP_HESSIAN = 30  # parameters
@@ -118,7 +119,7 @@ def _level_at_zero(fit: Fit) -> FloatArray:
 
 def _by_working_set(rows: Source, classes: int, penalty: Penalty) -> Fit:
     """Fit an L1 penalty on a growing set of columns, until no other column would enter."""
-    varies, mean = penalty.scale < np.inf, Spread.of(rows).mean
+    varies, mean = penalty.scale < np.inf, rows.sample(_CENTRING_ROWS).block().X.mean(axis=0)
     rows = rows.mapped(lambda X: X - mean)
     chosen, fit, tolerance, rounds = np.zeros_like(varies), None, ROUGH, 0
     contrast = _contrast(classes, absolute=True)
@@ -196,13 +197,14 @@ def _by_newton(
     tolerance: float,
     start: FloatArray | None = None,
 ) -> Fit:
-    """Only an L1 penalty takes a `start`, on centred columns."""
+    """Only an L1 penalty takes a `start`: the level at zero, then the slopes."""
     spread, axes, kept, condition = coordinates(rows, penalty)
     contrast = _contrast(classes, bool(penalty and penalty.absolute))
     shares = class_weights(rows, classes) / spread.weight
     theta = _intercepts_alone(shares, contrast, axes.shape[-1])
     if start is not None:
-        theta[:, 0], theta[:, 1:] = start[:, 0], start[:, 1:] * np.where(kept, spread.scale(), 0)
+        theta[:, 0] = start[:, 0] + start[:, 1:] @ spread.mean
+        theta[:, 1:] = start[:, 1:] * np.where(kept, spread.scale(), 0)
     guess = None
     costly = theta.size > _CHEAP_HESSIAN and (tolerance == ROUGH or rows.shape[0] > _MANY_ROWS)
     if costly and axes.ndim == 2:

@@ -110,6 +110,12 @@ class Coded:
         labels = [(at, replace(label, codes=label.codes[rows])) for at, label in self.labels]
         return Coded(part(self.numbers, rows), self.places, labels)
 
+    def with_numbers(self, numbers: "Matrix", widths: Sequence[int]) -> "Coded":
+        """Replace the numbers, where each column has grown to its width."""
+        starts, owners = np.append(0, np.cumsum(widths)), np.repeat(range(len(widths)), widths)
+        labels = [(slice(starts[at.start], starts[at.stop]), label) for at, label in self.labels]
+        return Coded(numbers, np.flatnonzero(np.isin(owners, self.places)), labels)
+
 
 class Selection:
     """Some rows of a matrix, gathered only when read."""

@@ -120,7 +120,11 @@ def minimise(
             damping = 2 * damping + decrement / float(step @ first @ step)
             step, decrement, _ = penalty.step(theta, gradient, hessian + damping * first)
         # Toward a separation the loss is an exponential, and Newton's steps are too short.
-        short = watching and exact and gain > _EXPONENTIAL * decrement * stretch**0.5
+        short = (
+            exact
+            and isinstance(penalty, Quadratic)
+            and gain > _EXPONENTIAL * decrement * stretch**0.5
+        )
         stretch = 2.0 if short and not damping else 1.0
         hessian = there[-1] if exact else _bfgs(hessian, step, there[1] - gradient)
         theta, loss, gradient = theta + step, there[0], there[1]

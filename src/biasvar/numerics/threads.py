@@ -33,8 +33,8 @@ if hasattr(os, "register_at_fork"):
 
 
 def thread_count() -> int:
-    counts = (int(library.num_threads) for library in _blas().lib_controllers)
-    return min(counts, default=os.cpu_count() or 1)
+    counts = [int(library.num_threads) for library in _blas().lib_controllers]
+    return min(counts) if counts else os.cpu_count() or 1
 
 
 def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

@@ -13,7 +13,6 @@ from biasvar.study.encoding import Encoded, encode
 from biasvar.study.estimate import Estimate
 from biasvar.study.losses import loss_named
 from biasvar.study.measured import Measured, exactly, mean_of
-from biasvar.study.references import References
 from biasvar.study.refit import Job, describe_failures, refit, stack_predictions
 from biasvar.study.repeats import renumbered
 from biasvar.study.sample import LARGE
@@ -142,6 +141,8 @@ def refit_references(
     setting: Setting, encoded: Encoded, panels: list[Panel], label: str
 ) -> list[tuple[IntArray, FloatArray]]:
     """Return each panel's tested rows, and their predictions: fits × rows × learners × columns."""
+    from biasvar.study.references import References  # printing a fit must not wait for ensembles
+
     sample, target = setting.sample, setting.sample.target
     centre, scale = (0, 1) if target.classes else (target.values.mean(), target.values.std())
     values = target.values if target.classes else np.round((target.values - centre) / scale, 12)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from biasvar.numerics.arrays import FloatArray, IntArray
-from biasvar.study.changes import Change, changes_for
 from biasvar.study.decomposition import Analysis
 from biasvar.study.estimate import Estimate
 from biasvar.study.measured import mean_of
@@ -82,7 +81,9 @@ def try_remedies(model: Any, analysis: Analysis, seconds: float) -> tuple[list[R
     return remedies, notes
 
 
-def _plan(model: Any, analysis: Analysis) -> list[tuple[str, Change]]:
+def _plan(model: Any, analysis: Analysis) -> list[tuple[str, Any]]:
+    from biasvar.study.changes import changes_for  # printing a fit must not wait for ensembles
+
     terms, setting = analysis.terms, analysis.setting
     sizes = {"bias": terms.bias2.value + terms.reach / 2, "variance": terms.variance.value}
     if analysis.result.heavy_tailed:
