@@ -217,3 +217,10 @@ def test_a_name_cannot_steer_the_terminal():
     assert "\x1b" not in str(
         bv.LeastSquares().fit(pd.DataFrame({"a\x1b[2J": X[:, 0]}), y).summary()
     )
+
+
+def test_a_row_of_zero_weight_keeps_its_place_in_the_weight_matrices():
+    X, y = np.arange(8.0)[:, None], np.sin(np.arange(8))
+    model = bv.LeastSquares().fit(X, y, [1, 0, 2, 1, 1, 1, 1, 0])
+    assert_allclose(model.smoother_weights(X) @ y, model.predict(X))
+    assert_allclose(model.prediction_moments(X, y, 1)[0], model.predict(X))

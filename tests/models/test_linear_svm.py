@@ -44,3 +44,26 @@ def test_the_objective_is_no_higher_than_libsvms(shape, alpha):
 
     theirs = objective(SVC(kernel="linear", C=1 / alpha, tol=1e-9))
     assert objective(bv.LinearSVM(alpha)) <= theirs * (1 + 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("cut", "blur", "alpha"), [(4, 0.3, 1), (0, 0, 1e-6), (0, 2, 1), (9, 3, 1)]
+)
+def test_a_long_table_reaches_the_optimum(cut, blur, alpha):
+    rng = np.random.default_rng(1)
+    X = StandardScaler().fit_transform(rng.normal(size=(200_000, 2)))
+    y = np.sign(X.sum(axis=1) + blur * rng.normal(size=len(X)) - cut)
+
+    def objective(b):
+        return np.maximum(1 - y * (b[0] + X @ b[1:]), 0).sum() + alpha * b[1:] @ b[1:] / 2
+
+    model = bv.LinearSVM(alpha).fit(X, y)
+    ours = np.append(model.intercept_, model.coef_)
+    best = minimize(objective, ours, method="Nelder-Mead", options={"maxfev": 300})
+    assert objective(ours) <= best.fun * (1 + 1e-8)
+
+
+def test_dependent_columns_under_next_to_no_penalty():
+    X = np.random.default_rng(1).normal(size=(1500, 4))
+    y = X[:, 0] + X[:, 1] > 0
+    assert bv.LinearSVM(1e-6).fit(np.c_[X, X], y, np.full(1500, 1e8)).score(np.c_[X, X], y) == 1

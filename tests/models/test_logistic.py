@@ -155,3 +155,11 @@ def test_a_constant_column_leaves_the_base_rate():
     assert model.aliased_ == ["x0"]
     assert_allclose(model.predict_proba([[1.0]]), [[0.75, 0.25]])
     assert np.isnan(model.summary().std_error[1])
+
+
+def test_a_label_whose_rows_are_all_but_certain_does_not_separate():
+    x = [-1, -0.5, -0.02, 0.01, -0.01, 0.02, 0.5, 1, -1, -0.8, 0.8, 1]
+    X, y = np.c_[x, np.arange(12) >= 8], np.array([0, 0, 0, 0, 1, 1, 1, 1, 0, 0, 1, 1])
+    model = bv.Logistic().fit(X, y)
+    assert not model.separated_
+    assert_allclose(model.coef_[0, 0], bv.Logistic().fit(X[:8, :1], y[:8]).coef_[0, 0], rtol=1e-6)

@@ -149,3 +149,15 @@ def test_an_unstandardised_polynomial_is_penalised_in_plain_powers():
     x, y = np.linspace(0, 2, 30)[:, None], np.cos(np.linspace(0, 5, 30))
     model = bv.Ridge(0.5, bv.Polynomial(4), standardize=False).fit(x, y)
     assert_allclose(model.coef_, plain.ridge(x ** np.arange(1, 5), y, np.ones(30), 0.5)[1:])
+
+
+def test_a_wide_posterior_keeps_small_columns_beside_a_large_one():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(9, 12)), rng.normal(size=6)
+    # In units this large the column has no penalty, which the plain formula can state directly.
+    Z, prior = X - X[:6].mean(axis=0), np.diag(np.append(1e-14, np.ones(11)))
+    truth = 1 / 6 + np.diag(Z[6:] @ np.linalg.solve(Z[:6].T @ Z[:6] + prior, Z[6:].T))
+    X[:, 0] *= 1e7
+    assert_allclose(
+        bv.Ridge(1.0, standardize=False).fit(X[:6], y).leverage(X[6:]), truth, rtol=1e-6
+    )

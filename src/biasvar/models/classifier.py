@@ -1,10 +1,12 @@
 """What linear classifiers share: any labels in, a linear score for each class out."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
 
 from biasvar.errors import InputError
 from biasvar.models.columns import is_missing
@@ -65,6 +67,10 @@ class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
             else self.classes_[chosen]
         )
         return labels
+
+
+def warn_unconverged() -> None:
+    warnings.warn("The fit did not converge. Raise alpha.", ConvergenceWarning, stacklevel=5)
 
 
 def number_classes(y: NDArray[Any], table: Table) -> tuple[NDArray[Any], FloatArray]:

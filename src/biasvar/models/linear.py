@@ -35,13 +35,14 @@ class Training:
 
     held: Source | None
     witnesses: Rows | None
-    numbers: IntArray | None
+    numbers: IntArray | None  # their places, if some of the rows given had no weight
+    given: int = 0
 
     @staticmethod
-    def of(rows: Rows, numbers: IntArray | None) -> "Training":
+    def of(rows: Rows, numbers: IntArray | None, given: int) -> "Training":
         if rows.shape[0] * rows.shape[1] > _MOST_COPIED:
-            return Training(rows, _copied(rows.sample(_WITNESS_ROWS)), numbers)
-        return Training(_copied(rows), None, numbers)
+            return Training(rows, _copied(rows.sample(_WITNESS_ROWS)), numbers, given)
+        return Training(_copied(rows), None, numbers, given)
 
     def rows(self) -> Rows:
         if not isinstance(rows := self.source(), Rows):
@@ -65,7 +66,7 @@ class Training:
 
     def __reduce__(self) -> tuple[Any, ...]:
         copied = self.witnesses is None and isinstance(self.held, Rows)
-        return Training, (self.held, None, self.numbers) if copied else (None,) * 3
+        return Training, (self.held, None, self.numbers, self.given) if copied else (None,) * 3
 
 
 def _copied(rows: Rows) -> Rows:
@@ -95,7 +96,7 @@ class LinearModel(TableEstimator):
         if is_partitioned(X):
             return self._fit_partitions(X, y, sample_weight)
         use, table, weights = self._use(), Table(X), None
-        y = read_vector(y, "y", table.count)
+        y, given = read_vector(y, "y", table.count), table.count
         if sample_weight is not None:
             weights = read_weights(sample_weight, table)
             if not weights.all():
@@ -103,7 +104,7 @@ class LinearModel(TableEstimator):
                 table, y, weights = table.take(counted), y[counted], weights[counted]
         self.basis_ = fresh_basis(self.basis)
         rows = self.basis_.prepare(table, self._target(y, table), weights, use)
-        self._training = Training.of(rows, table.numbers)
+        self._training = Training.of(rows, table.numbers, given)
         return self._fit_rows(rows, table, lambda: table.require_finite_matrix(rows.X, self.terms_))
 
     def _fit_partitions(self, X: Any, y: Any, weights: Any) -> Self:

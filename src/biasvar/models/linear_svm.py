@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from biasvar.errors import InputError
-from biasvar.models.classifier import LinearClassifier
+from biasvar.models.classifier import LinearClassifier, warn_unconverged
 from biasvar.models.encoding import Use
 from biasvar.models.inputs import check_alpha
 from biasvar.numerics.hinge import fit_hinge
@@ -41,6 +41,9 @@ class LinearSVM(LinearClassifier):
             Z, to_slopes = span_of_rows(Wide.of(rows, Spread.scale))
         weights = rows.block().weighted(np.ones(len(Z)))
         classes = range(len(self.classes_) == 2, len(self.classes_))
-        fits = np.array([fit_hinge(Z, rows.y == k, weights, self.alpha) for k in classes])
+        found = [fit_hinge(Z, rows.y == k, weights, self.alpha) for k in classes]
+        if not all(converged for _, converged in found):
+            warn_unconverged()
+        fits = np.array([fit for fit, _ in found])
         slopes = to_slopes(fits[:, 1:]) if to_slopes else fits[:, 1:] / spread.scale()
         self._keep(np.column_stack([fits[:, 0], slopes]), spread.mean)

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc, logit, ndtr, ndtri, softmax
-from sklearn.exceptions import ConvergenceWarning
 
 from biasvar.errors import InputError, unknown_name
-from biasvar.models.classifier import LinearClassifier
+from biasvar.models.classifier import LinearClassifier, warn_unconverged
 from biasvar.models.encoding import Use
 from biasvar.models.inputs import check_alpha, check_memory, check_share
 from biasvar.models.linear import INTERCEPT
@@ -90,9 +89,7 @@ class Logistic(LinearClassifier):
             fit = logistic.fit_logistic(rows, classes, penalty)
             warnings.warn(self._separation_note(), SeparationWarning, stacklevel=4)
         if fit.status != "converged":
-            warnings.warn(
-                "The fit did not converge. Raise alpha.", ConvergenceWarning, stacklevel=4
-            )
+            warn_unconverged()
         self._fit, self._penalty = fit, penalty
         self.aliased_ = self._named(~fit.kept)
         scores = fit.log_odds

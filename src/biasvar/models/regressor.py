@@ -114,6 +114,11 @@ class LinearSmoother(LinearRegressor):
         return coordinates @ self._training_coordinates().T
 
     def _training_coordinates(self) -> FloatArray:
-        rows = self._training.rows()
-        training = map_parts(self._solution.coordinates, rows.X)
-        return training if rows.weights is None else training * rows.weights[:, None]
+        """Each given row's coordinates times its weight, which may be zero."""
+        rows, numbers = self._training.rows(), self._training.numbers
+        training = rows.block().weighted(map_parts(self._solution.coordinates, rows.X))
+        if numbers is None:
+            return training
+        padded = np.zeros((max(self._training.given, numbers[-1] + 1), training.shape[1]))
+        padded[numbers] = training
+        return padded

@@ -9,14 +9,59 @@ from scipy.linalg import lapack
 
 from biasvar.numerics.arrays import BoolArray, FloatArray
 from biasvar.numerics.moments import weighted_products
+from biasvar.numerics.rows import spaced
 
-_MOST_STEPS = 200
-_GAP = 1e-12  # of the objective
+_MOST_STEPS = 1000
+_GAP, _WIDEST_GAP = 1e-12, 1e-7  # of the objective
+_SAMPLE_SHARE = 1 / 12
+_LEAST_SAMPLE = 1000
+_SAMPLE_ROWS_A_COLUMN = 30
 _TO_BOUNDARY = 0.995
 
 
-def fit_hinge(Z: FloatArray, second: BoolArray, weights: FloatArray, alpha: float) -> FloatArray:
-    """Return the intercept and the slopes. Weights act as repeats at every step."""
+def fit_hinge(
+    Z: FloatArray, second: BoolArray, weights: FloatArray, alpha: float
+) -> tuple[FloatArray, bool]:
+    """Return the intercept and the slopes, and whether they are the optimum.
+
+    The loss is linear on each side of the margin, so in a long table the rows far from a sample's
+    margin are merged into their means. Any that then cross it get a row of their own again.
+    """
+    size = max(int(len(Z) * _SAMPLE_SHARE), _LEAST_SAMPLE, _SAMPLE_ROWS_A_COLUMN * Z.shape[1])
+    if len(Z) < 4 * size:
+        return _by_interior_point(Z, second, weights, alpha)
+    classes = np.flatnonzero(~second), np.flatnonzero(second)
+    picked = [rows[spaced(len(rows), size // 2)] for rows in classes]
+    grown = np.array(
+        [weights[a].sum() / weights[b].sum() for a, b in zip(classes, picked, strict=True)]
+    )
+    some, sign = np.concatenate(picked), np.where(second, 1.0, -1.0)
+    theta = fit_hinge(Z[some], second[some], weights[some] * grown[1 * second[some]], alpha)[0]
+    past = sign * (theta[0] + Z @ theta[1:]) - 1
+    inside, alone = past < 0, np.zeros(len(Z), dtype=bool)
+    while True:
+        # The nearest to the margin first, counting those that crossed it as nearest of all.
+        nearness = np.where(alone, np.inf, np.where(inside, -past, past))
+        alone[np.argpartition(nearness, size)[:size]] = True
+        shares = (np.arange(4)[:, None] == 2 * inside + second) * np.where(alone, 0, weights)
+        totals = shares.sum(axis=1)
+        groups, size = np.flatnonzero(totals), min(2 * size, len(Z) - 1)
+        theta, converged = _by_interior_point(
+            np.vstack([Z[alone], shares[groups] @ Z / totals[groups, None]]),
+            np.append(second[alone], groups % 2 == 1),
+            np.append(weights[alone], totals[groups]),
+            alpha,
+        )
+        past = sign * (theta[0] + Z @ theta[1:]) - 1
+        unseen = weights @ np.where(~alone & (inside != (past < 0)), np.abs(past), 0)
+        if unseen <= 100 * _GAP * (weights @ np.maximum(-past, 0) + alpha * theta[1:] @ theta[1:]):
+            return theta, converged
+
+
+def _by_interior_point(
+    Z: FloatArray, second: BoolArray, weights: FloatArray, alpha: float
+) -> tuple[FloatArray, bool]:
+    """Weights act as repeats at every step, so that they also choose alike among equal optima."""
     A = np.empty((len(Z), Z.shape[1] + 1), order="F")
     A[:, 0] = np.where(second, 1.0, -1.0)
     np.multiply(Z, A[:, :1], out=A[:, 1:])
@@ -37,12 +82,16 @@ def fit_hinge(Z: FloatArray, second: BoolArray, weights: FloatArray, alpha: floa
 
     for _ in range(_MOST_STEPS):
         gap = np.sum((duals * slacks) @ weights)
-        if gap < _GAP * (weights @ slacks[1] + penalty @ theta**2):
+        objective = weights @ slacks[1] + penalty @ theta**2
+        if gap < _GAP * objective:
             break
         stiffness = slacks / duals
         ease = 1 / (stiffness[0] + stiffness[1])
-        upper, failed = lapack.dpotrf(weighted_products(A, weights * ease) + np.diag(penalty))
-        if failed:  # the rows on the margin outweigh the penalty by all of its digits
+        system = weighted_products(A, weights * ease) + np.diag(penalty)
+        upper, failed = lapack.dpotrf(system)
+        if failed:  # dependent columns, under a penalty that the weights round away
+            upper, failed = lapack.dpotrf(system + np.diag(1e-13 * system.diagonal()))
+        if failed:
             break
         change = direction(None)[1]
         share = 1 / max(1.0, -float((change / state).min()))
@@ -52,4 +101,4 @@ def fit_hinge(Z: FloatArray, second: BoolArray, weights: FloatArray, alpha: floa
         share = _TO_BOUNDARY / max(_TO_BOUNDARY, -float((change / state).min()))
         theta += share * step
         state += share * change
-    return theta
+    return theta, bool(gap < _WIDEST_GAP * objective)

@@ -18,6 +18,7 @@ from biasvar.numerics.moments import Spread
 from biasvar.numerics.newton import FINE, ROUGH, Absolute, Quadratic, Status, minimise
 from biasvar.numerics.ridge import Spectrum, ridge_penalty, span_of_rows
 from biasvar.numerics.rows import Block, Rows, Source, is_coded
+from biasvar.numerics.separation import only_flat
 from biasvar.numerics.wide import Wide
 
 _SAMPLE_SHARE = 1 / 12
@@ -202,24 +203,24 @@ def _by_newton(
     contrast = _contrast(classes, bool(penalty and penalty.absolute))
     shares = class_weights(rows, classes) / spread.weight
     theta = _intercepts_alone(shares, contrast, axes.shape[-1])
-    if start is not None:
-        theta[:, 0] = start[:, 0] + start[:, 1:] @ spread.mean
-        theta[:, 1:] = start[:, 1:] * np.where(kept, spread.scale(), 0)
+    likelihood = turned(rows, contrast, spread.mean, axes, condition)
+    cost = penalty.on(axes, len(theta)) if penalty else Quadratic()
+    if start is not None and start[:, 1:].any():
+        slopes = start[:, 1:] * np.where(kept, spread.scale(), 0)
+        warm = np.column_stack([start[:, 0] + start[:, 1:] @ spread.mean, slopes])
+        # Where a start is sure and wrong, Newton's steps have nothing to go by.
+        if cost.step(warm.ravel(), *likelihood.expand(warm.ravel())[1:])[1] < spread.weight:
+            theta = warm
     guess = None
     costly = theta.size > _CHEAP_HESSIAN and (tolerance == ROUGH or rows.shape[0] > _MANY_ROWS)
     if costly and axes.ndim == 2:
         # At the start every row has the same probabilities, and the columns are orthonormal.
         curvature = contrast.T @ (np.diag(shares[1:]) - np.outer(shares[1:], shares[1:])) @ contrast
         guess = kronecker(curvature, np.diag(np.append(spread.weight, np.ones(axes.shape[1]))))
-    best = minimise(
-        turned(rows, contrast, spread.mean, axes, condition),
-        penalty.on(axes, len(theta)) if penalty else Quadratic(),
-        theta.ravel(),
-        spread.weight,
-        tolerance,
-        guess,
-        least_weight=None if penalty else rows.sum(_least_weight, min),
-    )
+    least_weight = None if penalty else rows.sum(_least_weight, min)
+    best = minimise(likelihood, cost, theta.ravel(), spread.weight, tolerance, guess, least_weight)
+    if best.status == "diverging" and tolerance == FINE and only_flat(likelihood, best.drift):
+        best = minimise(likelihood, cost, best.theta, spread.weight, tolerance)
     theta, drift = best.theta.reshape(theta.shape), best.drift.reshape(theta.shape)
     coef = np.concatenate([theta[:, :1], along(theta[:, 1:], axes.T)], axis=1)
     drift = np.sqrt((along(drift[:, 1:], axes.T) ** 2).sum(axis=0) * spread.squares)

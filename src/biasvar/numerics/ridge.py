@@ -19,6 +19,7 @@ from biasvar.numerics.rows import Block, Source
 from biasvar.numerics.wide import Wide
 
 _ALPHAS = 50
+_ROUNDING = 1e-20  # of a squared length; the axes are orthogonal to ten digits
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,7 @@ class WideSolution(Solution):
             coef = self.spectrum.slopes(self.spectrum.shrunk(np.array([alpha])))[:, 0]
         self.exact = doubled.widen(np.append(wide.y_mean, coef))
         self.penalty = ridge_penalty(alpha, wide.scale)
-        residuals = wide.y - wide.Z @ (coef * np.where(wide.spread.varies, wide.scale, 0))
+        residuals = wide.y - wide.Z @ (coef * _unit(wide.scale))
         self.residual_squares = float(residuals @ residuals)
 
     @cached_property
@@ -154,10 +155,14 @@ class WideSolution(Solution):
         return float(objective / self.freedom) if self.freedom else np.nan
 
     def leverage(self, X: Matrix) -> FloatArray:
-        inside, centred = super().leverage(X), dense(X) - self.factor.centre
-        whole = np.sum((centred / self.spectrum.scale) ** 2, axis=1)
-        outside = whole - np.sum((centred @ self.spectrum.axes) ** 2, axis=1)
-        return inside + np.where(outside > 1e-10 * whole, outside, 0) / self.alpha
+        inside, spectrum = super().leverage(X), self.spectrum
+        Z, V = (
+            (dense(X) - self.factor.centre) / spectrum.scale,
+            spectrum.axes * _unit(spectrum.scale)[:, None],
+        )
+        outside = np.sum((Z - Z @ V @ V.T) ** 2, axis=1)
+        real = outside > _ROUNDING * np.sum(Z**2, axis=1)
+        return inside + np.where(real, outside, 0) / self.alpha
 
     def variance(self, X: Matrix) -> FloatArray:
         return self.leverage(X)
@@ -178,8 +183,13 @@ def span_of_rows(wide: Wide) -> tuple[FloatArray, Callable[[FloatArray], FloatAr
 
 def ridge_penalty(alpha: float, scale: FloatArray) -> FloatArray:
     """Return what alpha adds to the diagonal of X'X in the columns' own units."""
-    penalty: FloatArray = alpha * np.where(scale < np.inf, scale, 0.0) ** 2
+    penalty: FloatArray = alpha * _unit(scale) ** 2
     return penalty
+
+
+def _unit(scale: FloatArray) -> FloatArray:
+    """Each column's scale, or zero for a constant column."""
+    return np.where(scale < np.inf, scale, 0.0)
 
 
 @kernel
