@@ -29,7 +29,7 @@ def fit_hinge(
     """
     size = max(int(len(Z) * _SAMPLE_SHARE), _LEAST_SAMPLE, _SAMPLE_ROWS_A_COLUMN * Z.shape[1])
     if len(Z) < 4 * size:
-        return _by_interior_point(Z, second, weights, alpha)
+        return _by_interior_point(Z, second, weights, alpha, repeats=True)
     classes = np.flatnonzero(~second), np.flatnonzero(second)
     picked = [rows[spaced(len(rows), size // 2)] for rows in classes]
     grown = np.array(
@@ -51,6 +51,7 @@ def fit_hinge(
             np.append(second[alone], groups % 2 == 1),
             np.append(weights[alone], totals[groups]),
             alpha,
+            repeats=False,
         )
         past = sign * (theta[0] + Z @ theta[1:]) - 1
         unseen = weights @ np.where(~alone & (inside != (past < 0)), np.abs(past), 0)
@@ -59,9 +60,13 @@ def fit_hinge(
 
 
 def _by_interior_point(
-    Z: FloatArray, second: BoolArray, weights: FloatArray, alpha: float
+    Z: FloatArray, second: BoolArray, weights: FloatArray, alpha: float, repeats: bool
 ) -> tuple[FloatArray, bool]:
-    """Weights act as repeats at every step, so that they also choose alike among equal optima."""
+    """With `repeats`, weights act as copies at every step, and so choose alike among equal optima.
+
+    That takes several times the steps if a few rows hold most of the weight.
+    """
+    shares = 0.5 / (weights.sum() if repeats else len(weights) * weights)
     A = np.empty((len(Z), Z.shape[1] + 1), order="F")
     A[:, 0] = np.where(second, 1.0, -1.0)
     np.multiply(Z, A[:, :1], out=A[:, 1:])
@@ -97,7 +102,7 @@ def _by_interior_point(
         share = 1 / max(1.0, -float((change / state).min()))
         crossed = change[:2] * change[2:]
         left = 1 - share + share**2 * np.sum(crossed @ weights) / gap
-        step, change = direction(left**3 * gap / (2 * weights.sum()) - crossed)
+        step, change = direction(left**3 * gap * shares - crossed)
         share = _TO_BOUNDARY / max(_TO_BOUNDARY, -float((change / state).min()))
         theta += share * step
         state += share * change
