@@ -68,7 +68,7 @@ def one_hot(sparse):
 
 def glum(family, **options):
     model = GeneralizedLinearRegressor(
-        family=family, drop_first=True, gradient_tol=1e-8, **{"alpha": 0} | options
+        family=family, drop_first=True, gradient_tol=1e-6, **{"alpha": 0} | options
     )
 
     def job(X, y, weights):
@@ -294,7 +294,7 @@ def studies():
     yield Feature(
         "`diagnose`, many categories", shapes.categories, few, study(bv.diagnose, line), {}
     )
-    yield Feature("`diagnose`, ridge, wide", shapes.wide, WIDE, study(bv.diagnose, bv.Ridge()), {})
+    yield Feature("`diagnose`, ridge, wide", shapes.wide, (30, 45, 140), study(bv.diagnose, bv.Ridge()), {})
 
 
 GROUPS = least_squares, bases, penalised, classifiers, local, studies

@@ -2,11 +2,13 @@
 
     python benchmarks/sweep.py [sizes] [holders] [PART OF A NAME ...]
 
-`sizes` races the fastest peer at each size. `holders` gives the largest table in each other form,
-and compares that with the C-ordered array. The diamonds rows need `BIASVAR_DATA`.
+`sizes` races the fastest peer at each size. `holders` gives a large table in each other form, and
+divides its time by that of the C-ordered array (of the pandas frame, if it has text).
+The diamonds rows need `BIASVAR_DATA`.
 """
 
 import sys
+import time
 import tracemalloc
 import warnings
 from functools import partial
@@ -18,13 +20,20 @@ from features import GROUPS
 from timing import best_seconds, ratio, shown
 
 BUDGET = 0.25  # seconds of repeats
+LONG = 6  # seconds, from which one run is enough
 HOPELESS = 5  # times the fastest peer's time, past which a peer skips the larger sizes
 
 
-def ready(job, table):
-    """Run once, which compiles, and return what to time."""
+def timed(job, table):
+    """Return a job's seconds, and the function that was timed. Its first run may compile."""
+    start = time.perf_counter()
     first = job(*table)
-    return first if isinstance(first, partial) else partial(job, *table)
+    seconds, function = time.perf_counter() - start, partial(job, *table)
+    if isinstance(first, partial):
+        function = first
+    elif seconds > LONG:
+        return seconds, function
+    return best_seconds(function, BUDGET, least=1), function
 
 
 def megabytes(function):
@@ -39,13 +48,10 @@ def sizes(feature):
     cells, peers = [], feature.peers
     for rows in feature.rows:
         table = feature.shape(rows)
-        ours = ready(feature.ours, table)
-        seconds = best_seconds(ours, BUDGET, least=1)
+        seconds, ours = timed(feature.ours, table)
         cell = f"{rows:,}: {shown(seconds)}"
         if peers:
-            times = {
-                name: best_seconds(ready(job, table), BUDGET, 1) for name, job in peers.items()
-            }
+            times = {name: timed(job, table)[0] for name, job in peers.items()}
             fastest = min(times, key=times.get)
             cell += f", {ratio(times[fastest] / seconds)}"
             if rows > feature.rows[0]:
@@ -57,22 +63,20 @@ def sizes(feature):
 
 
 def holders(feature):
-    table = feature.shape(feature.rows[-1])
-    base = best_seconds(ready(feature.ours, table), BUDGET, least=1)
+    for rows in feature.rows[1:]:
+        base = timed(feature.ours, table := feature.shape(rows))[0]
+        if base > BUDGET:
+            break
     wraps = shapes.HOLDERS if isinstance(table.X, np.ndarray) else {"polars": pl.from_pandas}
-    cells = []
-    for name in shapes.HOLDERS:
-        if name in wraps:
-            ours = ready(feature.ours, table._replace(X=wraps[name](table.X)))
-            cells.append(f"{best_seconds(ours, BUDGET, least=1) / base:.2f}")
-        else:
-            cells.append("")
-    return cells
+    cells = dict.fromkeys(shapes.HOLDERS, "")
+    for name, wrap in wraps.items():
+        cells[name] = f"{timed(feature.ours, table._replace(X=wrap(table.X)))[0] / base:.2f}"
+    return [f"{rows:,}", *cells.values()]
 
 
 COLUMNS = {
     sizes: ["Small", "Usual", "10×", "Peak memory", "Fastest peer at 10×"],
-    holders: list(shapes.HOLDERS),
+    holders: ["Rows", *shapes.HOLDERS],
 }
 
 if __name__ == "__main__":

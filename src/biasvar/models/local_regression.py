@@ -4,10 +4,11 @@ from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import validate_data
 
 from biasvar.errors import InputError, unknown_name
+from biasvar.models.basis import TableEstimator
 from biasvar.models.encoding import Levels
 from biasvar.models.inputs import check_memory, check_share
 from biasvar.models.local_inputs import Layout, in_range, read_setting
@@ -19,7 +20,7 @@ from biasvar.numerics.local.search import Search
 _KINDS = ("mean", "new", "simultaneous")
 
 
-class LocalRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class LocalRegression(RegressorMixin, TableEstimator):  # type: ignore[misc]
     """Fit a polynomial around each point, by least squares with weights that fall with distance.
 
     Use it for a curve or surface of unknown shape in a few columns. Every prediction is the exact
@@ -66,7 +67,7 @@ class LocalRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         used = None if weight is None or weight.all() else weight > 0
         if weight is not None and used is not None:
             x, y, weight = x[used], y[used], weight[used]
-        validate_data(self, table.native, skip_check_array=True)
+        self._note_columns(table)
         self._layout, self._used, self._fitted = layout, used, Fitted(setting, x, y, weight)
         return self
 
@@ -132,7 +133,7 @@ class LocalRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def bandwidth_(self) -> Any:
         """A number for one column, else one a column. If it varies, that for each training row."""
-        check_is_fitted(self)
+        self._require_fitted()
         radii = self._fitted.bandwidth[..., self._firsts] / self._layout.units
         if radii.ndim == 2:
             radii = self._with_unused(radii, np.nan)
@@ -141,7 +142,7 @@ class LocalRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def search_(self) -> list[Search]:
         """For each column, the `bandwidths` tried, their `scores` and the one `chosen`, if any."""
-        check_is_fitted(self)
+        self._require_fitted()
         return [
             replace(search, bandwidths=search.bandwidths / unit, chosen=search.chosen / unit)
             for search, unit in zip(self._fitted.searches, self._layout.units, strict=False)
@@ -150,21 +151,16 @@ class LocalRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def degrees_of_freedom_(self) -> float:
         """The trace of the matrix that turns y into the fits at the training rows."""
-        check_is_fitted(self)
+        self._require_fitted()
         return self._fitted.freedom
 
     @property
     def robustness_weights_(self) -> FloatArray:
         """Each training row's factor from `robust`: near 1 for most, and 0 for an outlier."""
-        check_is_fitted(self)
+        self._require_fitted()
         fitted = self._fitted
         factors = np.ones(len(fitted.x)) if fitted.robustness is None else fitted.robustness
         return self._with_unused(fitted.rows.restored(factors), np.nan)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = True
-        return tags
 
     @property
     def _firsts(self) -> list[int]:
@@ -172,10 +168,12 @@ class LocalRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return [owners.index(column) for column in range(self.n_features_in_)]
 
     def _read(self, X: Any) -> FloatArray:
-        check_is_fitted(self)
-        table = Table(X)
+        self._require_fitted()
+        table, names = Table(X), list(getattr(self, "feature_names_in_", []))
+        same = len(table.names) == self.n_features_in_ and names == table.names * table.named
         try:
-            validate_data(self, table.native, skip_check_array=True, reset=False)
+            if not same:  # scikit-learn's check takes as long as a small fit
+                validate_data(self, table.native, skip_check_array=True, reset=False)
         except ValueError as error:
             raise InputError(f"{error}\nPass the columns that the model was fitted on.") from error
         return self._layout.numbers(table)

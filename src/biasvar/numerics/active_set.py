@@ -6,9 +6,9 @@ Unlike coordinate descent, it is not slowed by correlated columns.
 """
 
 import numpy as np
-from scipy.linalg import lapack
 
 from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.numerics.cholesky import upper_root
 from biasvar.numerics.compiled import kernel, summing_kernel
 
 _DEPENDENT = 1e-14  # the least share of a column's squares that counts as its own
@@ -33,11 +33,10 @@ def l1_path(
     lists, lower = np.zeros((2, width + 1), dtype=np.intp), np.zeros((most, most))
     squares = matrix.diagonal() if is_gram else np.einsum("ij,ij->i", matrix, matrix)
     work[4, :width], count = np.sqrt(squares), 0
-    if start is not None and len(active := np.flatnonzero(start)):
-        root, failed = lapack.dpotrf(matrix[active][:, active], lower=True)
-        if not failed:
-            path[0], work[0], count = start, np.sign(start), len(active)
-            lists[0, :count], lower[:count, :count] = active, root
+    active = np.flatnonzero([] if start is None else start)
+    if start is not None and (upper := upper_root(matrix[active][:, active])) is not None:
+        path[0], work[0], count = start, np.sign(start), len(active)
+        lists[0, :count], lower[:count, :count] = active, upper.T
     _follow(matrix, is_gram, target, costs, levels, path, count, lists, lower, work)
     return path
 

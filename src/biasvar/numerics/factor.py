@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from biasvar.numerics.arrays import BoolArray, FloatArray
+from biasvar.numerics.cholesky import inverted, upper_root
 from biasvar.numerics.gram import shifted
 from biasvar.numerics.matrices import Matrix
 from biasvar.numerics.moments import Moments, Spread
@@ -87,14 +88,13 @@ def by_cholesky(
     if rank:
         scaled = cross[live][:, live] / length / length[:, None]
         scaled.flat[:: rank + 1] = 1.0
-        upper, failed = lapack.dpotrf(scaled)
-        if failed:
+        if (upper := upper_root(scaled)) is None:
             return None
         reciprocal, _ = lapack.dpocon(upper, np.abs(scaled).sum(axis=0).max())
         if reciprocal * WORST_CHOLESKY < 1:
             return None
         condition = 1 / reciprocal
-        inverse[live] = lapack.dtrtri(upper)[0] / length[:, None]
+        inverse[live] = inverted(upper) / length[:, None]
         if (rounding @ np.abs(inverse)).max() >= 1:
             return None
         root[:, live], root[:, -1] = upper * length, cross[-1, :-1] @ inverse
@@ -165,7 +165,7 @@ def _drop_aliased(R: FloatArray, rounding: FloatArray) -> tuple[FloatArray, Floa
     # The columns before the first aliased one need no loop.
     rank = _leading(np.abs(R.diagonal()[:columns]) > rounding[: len(R)])
     if rank:
-        first = np.triu(lapack.dtrtri(R[:rank, :rank])[0])
+        first = np.triu(inverted(R[:rank, :rank]))
         with np.errstate(all="ignore"):
             rank = _leading(rounding[:rank] @ np.abs(first) < 1)
         inverse[:rank, :rank], kept_rounding[:rank] = first[:rank, :rank], rounding[:rank]

@@ -5,9 +5,9 @@ less `loss`. At the optimum, pull · room and rest · loss are both zero; the me
 """
 
 import numpy as np
-from scipy.linalg import lapack
 
 from biasvar.numerics.arrays import BoolArray, FloatArray
+from biasvar.numerics.cholesky import solve_by, upper_root
 from biasvar.numerics.moments import weighted_products
 from biasvar.numerics.rows import spaced
 
@@ -78,7 +78,7 @@ def _by_interior_point(
         """Newton's step toward these products of the duals and slacks, or toward zero."""
         moved = -slacks if wanted is None else wanted / duals - slacks
         push = ease * (moved[0] - moved[1])
-        step = lapack.dpotrs(upper, (weights * (duals[0] + push)) @ A - penalty * theta)[0]
+        step = solve_by(upper, (weights * (duals[0] + push)) @ A - penalty * theta)
         change = np.empty_like(state)
         np.subtract(push, ease * (A @ step), out=change[0])
         np.negative(change[0], out=change[1])
@@ -93,11 +93,11 @@ def _by_interior_point(
         stiffness = slacks / duals
         ease = 1 / (stiffness[0] + stiffness[1])
         system = weighted_products(A, weights * ease) + np.diag(penalty)
-        upper, failed = lapack.dpotrf(system)
-        if failed:  # dependent columns, under a penalty that the weights round away
-            upper, failed = lapack.dpotrf(system + np.diag(1e-13 * system.diagonal()))
-        if failed:
+        if (root := upper_root(system)) is None:  # dependent columns, and next to no penalty
+            root = upper_root(system + np.diag(1e-13 * system.diagonal()))
+        if root is None:
             break
+        upper = root
         change = direction(None)[1]
         share = 1 / max(1.0, -float((change / state).min()))
         crossed = change[:2] * change[2:]

@@ -2,7 +2,9 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations_with_replacement
+from typing import Any
 
 import numpy as np
 
@@ -51,7 +53,8 @@ class Likelihood:
             rest = chance[:1] if others == 1 else np.abs(chance.sum(axis=0) - chance[1:])
             for a, b in combinations_with_replacement(range(others), 2):
                 both = block.weighted(chance[a + 1] * (rest[a] if a == b else chance[b + 1]))
-                second[a, b] = second[b, a] = self._products(block, both) * (1 if a == b else -1)
+                products = self._products(block, both)
+                second[a, b] = second[b, a] = products if a == b else -products
             return first, second
 
         first, second = self.rows.sum(
@@ -72,15 +75,19 @@ class Likelihood:
 
         return self.rows.sum(widest, max, long_block(self.rows))
 
+    @cached_property
+    def _way(self) -> tuple[Any, int]:
+        return way_to_products(self.rows)
+
     def _hessian_rows(self) -> int:
-        return way_to_products(self.rows)[1]
+        return self._way[1]
 
     def _scores(self, block: Block, slopes: FloatArray) -> FloatArray:
         return (slopes @ block.X.T).T
 
     def _products(self, block: Block, weights: FloatArray) -> FloatArray:
         """The weighted cross products of [1, X]."""
-        if way_to_products(self.rows)[0] is by_kernel:
+        if self._way[0] is by_kernel:
             total = by_kernel(Block(block.held, block.y, weights), np.zeros(self.rows.shape[1] + 1))
             order = np.arange(-1, len(total) - 2)
             return total[order][:, order]

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.linalg import lapack
 
 from biasvar.numerics.active_set import l1_path
 from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.cholesky import solve_by, upper_root
 from biasvar.numerics.likelihood import Likelihood
 
 # Tolerances on the Newton decrement for a unit of weight: the squared error in the log odds.
@@ -36,8 +36,10 @@ class Quadratic:
     def step(self, theta: FloatArray, gradient: FloatArray, hessian: FloatArray) -> Step:
         if self.matrix is not None:
             gradient, hessian = gradient + self.matrix @ theta, hessian + self.matrix
-        root, step, failed = lapack.dposv(hessian.T, -gradient)
-        return (step, np.inf, 0.0) if failed else (step, -gradient @ step, root.diagonal().min())
+        if (root := upper_root(hessian)) is None:
+            return -gradient, np.inf, 0.0
+        step = solve_by(root, -gradient)
+        return step, -float(gradient @ step), root.diagonal().min()
 
 
 @dataclass(frozen=True)

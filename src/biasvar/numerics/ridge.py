@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas
 
 from biasvar.numerics import doubled
 from biasvar.numerics.arrays import FloatArray
@@ -176,7 +176,7 @@ def span_of_rows(wide: Wide) -> tuple[FloatArray, Callable[[FloatArray], FloatAr
     if (upper := wide.root(0.0)) is not None:
         return (
             upper / wide.roots
-        ).T, lambda fits: lapack.dtrtrs(upper, fits.T)[0].T @ wide.Z / wide.scale
+        ).T, lambda fits: np.array([blas.dtrsv(upper, fit) for fit in fits]) @ wide.Z / wide.scale
     spectrum = Spectrum.of_wide(wide)
     return np.asarray(spectrum.scores), lambda fits: spectrum.slopes(fits.T).T
 

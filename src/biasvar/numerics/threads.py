@@ -6,6 +6,7 @@ BLAS's thread limit is also ours, so one `threadpool_limits(1)` quiets a whole r
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -37,6 +38,10 @@ def thread_count() -> int:
     return min(counts) if counts else os.cpu_count() or 1
 
 
+def on_one_thread() -> AbstractContextManager[None]:
+    return one_blas_thread(_blas())
+
+
 def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Return the results in order. Cut work by its size, not by the threads, to round alike."""
     threads = min(len(items), thread_count()) if len(items) > 1 else 1
@@ -49,7 +54,7 @@ def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> li
         for index, item in waiting:
             results[index] = function(item)
 
-    with one_blas_thread(_blas()):
+    with on_one_thread():
         others = [_pool().submit(work) for _ in range(threads - 1)]
         work()
         for other in others:

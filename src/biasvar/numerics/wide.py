@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.cholesky import solve_by, upper_root
 from biasvar.numerics.moments import Spread
 from biasvar.numerics.products import NotFiniteError
 from biasvar.numerics.rows import Source
@@ -54,7 +55,7 @@ class Wide:
         """Return ridge's slopes, or None where squaring Z has lost too much."""
         if (upper := self.root(alpha)) is None:
             return None
-        slopes: FloatArray = lapack.dpotrs(upper, self.y)[0] @ self.Z / self.scale
+        slopes: FloatArray = solve_by(upper, self.y) @ self.Z / self.scale
         return slopes
 
     def root(self, alpha: float) -> FloatArray | None:
@@ -65,5 +66,7 @@ class Wide:
         system += kernel
         system.flat[:: len(kernel) + 1] += alpha
         norm = lapack.dlange("1", system.T)
-        upper, failed = lapack.dpotrf(system.T, overwrite_a=True)
-        return None if failed or lapack.dpocon(upper, norm)[0] * _WORST_CHOLESKY < 1 else upper
+        upper = upper_root(system)
+        return (
+            None if upper is None or lapack.dpocon(upper, norm)[0] * _WORST_CHOLESKY < 1 else upper
+        )

@@ -16,6 +16,7 @@ class Clones:
 
     def __init__(self, model: Any) -> None:
         self._template = clone(model)
+        self.proven = False  # once a copy has been fitted, its parameters need no more checks
         parameters = self._template.get_params()
         self._unseeded: list[tuple[str, bool]] = []  # and whether it is a splitter
         for name, value in sorted(parameters.items()):

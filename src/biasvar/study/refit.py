@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.study.clones import Clones
@@ -52,8 +53,11 @@ class Job:
             warnings.simplefilter("ignore", DeprecationWarning)
             try:
                 model = self._clones(seed)
-                model.fit(sample.inputs(split.train), sample.target.given[split.train])
-                predictions = self.predict(model, take_rows(tested_on, split.test), sample.target)
+                with config_context(skip_parameter_validation=self._clones.proven or None):
+                    model.fit(sample.inputs(split.train), sample.target.given[split.train])
+                    tested = take_rows(tested_on, split.test)
+                    predictions = self.predict(model, tested, sample.target)
+                self._clones.proven = True
             except Exception as error:
                 return Refit(split, np.empty(0), f"{type(error).__name__}: {error}")
         if not np.isfinite(predictions).all():

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from biasvar.numerics.arrays import FloatArray, IntArray
@@ -19,6 +21,7 @@ from biasvar.numerics.threads import map_threads
 
 _BLOCK = 128  # points that are fitted together
 _MANY_PAIRS = 10_000_000  # from here on, threads and a compiled loop repay their start
+_FEW_NEAREST = 16
 _LEAST_SHARE = 1e-4  # normal equations lose the digits that their least independent term lacks
 
 
@@ -40,6 +43,10 @@ class Cloud:
     @cached_property
     def tiles(self) -> Tiles:
         return _tiled(self.columns)
+
+    @cached_property
+    def _tree(self) -> Any:
+        return KDTree(self.columns.T, balanced_tree=False)
 
     def scaled(self, at: FloatArray) -> FloatArray:
         return (at - self.origin) / self.scale
@@ -81,6 +88,8 @@ class Cloud:
 
     def distance_to(self, at: FloatArray, count: int, rows: FloatArray | None = None) -> FloatArray:
         """How far it is to the `count`-th nearest of these rows, or else of the points."""
+        if rows is None and count <= _FEW_NEAREST:  # this spares most fits a loop to compile
+            return np.asarray(self._tree.query(at, [count])[0][:, 0])
         tied = rows is not None and len(rows) > len(self.points)
         return nearest_distances(
             _tiled(rows.T) if rows is not None and tied else self.tiles, at, count

@@ -47,9 +47,10 @@ def sliding_fits(
     table = np.empty((2 + (gradient or noise is not None), len(at)))
     spread = None if noise is None else noise * data[1] ** 2
     sizes: Any = shape.coefficients, np.zeros(size)
-    # The usual fits of many rows get loops of their own. Others would not repay the compiling.
-    usual = size == 2 and shape in (KERNELS["epanechnikov"], KERNELS["tricube"])
-    if usual and max(rows, len(at), len(data[0])) >= _MANY and limit != DOUBLED and noise is None:
+    # The usual fits get loops of their own, where those repay the compiling.
+    many = max(rows, len(at), len(data[0])) >= _MANY
+    usual = shape == KERNELS["tricube"] or (many and shape == KERNELS["epanechnikov"])
+    if usual and size == 2 and limit != DOUBLED and noise is None:
         sizes = tuple(sizes[0].tolist()), (0,) * size  # the compiler knows a tuple's length
     elif spread is None:
         spread = np.empty(0)  # one compiled version serves all other cases
