@@ -88,9 +88,11 @@ class Likelihood:
     def _products(self, block: Block, weights: FloatArray) -> FloatArray:
         """The weighted cross products of [1, X]."""
         if self._way[0] is by_kernel:
-            total = by_kernel(Block(block.held, block.y, weights), np.zeros(self.rows.shape[1] + 1))
+            total: FloatArray = by_kernel(
+                Block(block.held, block.y, weights), np.zeros(self.rows.shape[1] + 1)
+            )
             order = np.arange(-1, len(total) - 2)
-            return total[order][:, order]
+            return total[np.ix_(order, order)]
         Z = np.empty_like(block.X, shape=(len(block.y), block.X.shape[1] + 1))
         Z[:, 0] = roots = np.sqrt(weights)
         np.multiply(block.X, roots[:, None], out=Z[:, 1:])

@@ -154,25 +154,26 @@ def _on_all_columns(
     parameters = (columns + 1) * (classes - 1)
     size = max(int(count * _SAMPLE_SHARE), _SAMPLE_ROWS_A_PARAMETER * parameters, _LEAST_SAMPLE)
     # A sample would miss the rare ones among many labels.
-    worthwhile = 3 * size <= count and not (is_coded(rows) and columns > _FEW_COLUMNS)
-    if worthwhile and (fit := _from_sample(rows, classes, penalty, tolerance, size)):
-        return fit
+    if 3 * size <= count and not (is_coded(rows) and columns > _FEW_COLUMNS):
+        sample = rows.sample(size)
+        share = sample.shape[0] / count
+        if class_weights(sample, classes).all():
+            lighter = penalty and replace(penalty, alpha=penalty.alpha * share)
+            rough = _on_all_columns(sample, classes, lighter, ROUGH)
+            sound = rough.kept.all() and rough.condition <= _WORST_UNWHITENED
+            if sound and rough.status == "converged":
+                return _from_sample(rows, sample, rough, penalty, tolerance)
+            if sound and rough.status == "separated":
+                start = np.column_stack([_level_at_zero(rough), rough.coef[:, 1:]])
     return _by_newton(rows, classes, penalty, tolerance, start)
 
 
 def _from_sample(
-    rows: Source, classes: int, penalty: Penalty | None, tolerance: float, size: int
-) -> Fit | None:
+    rows: Source, sample: Rows, rough: Fit, penalty: Penalty | None, tolerance: float
+) -> Fit:
     """Finish a sample's fit. If no direction separates the sample, none separates all rows."""
-    sample = rows.sample(size)
     share = sample.shape[0] / rows.shape[0]
-    if not (weights := class_weights(sample, classes)).all():
-        return None
-    rough = _on_all_columns(
-        sample, classes, penalty and replace(penalty, alpha=penalty.alpha * share), ROUGH
-    )
-    if rough.status != "converged" or not rough.kept.all() or rough.condition > _WORST_UNWHITENED:
-        return None
+    weight = class_weights(sample, len(rough.contrast) + 1).sum() / share
     start, centre = rough.coef.copy(), rough.centre
     worst = _WORST_UNCENTRED_L1 if penalty and penalty.absolute else _WORST_UNWHITENED
     ones = np.ones(rows.shape[1])
@@ -186,7 +187,7 @@ def _from_sample(
     cost = penalty.on(ones, len(rough.coef)) if penalty else Quadratic()
     if tolerance == FINE:  # more digits, where a pass costs next to nothing
         tolerance *= min(rows.shape[0] * rows.shape[1] / 1e7, 1) ** 2
-    best = minimise(whole, cost, theta, weights.sum() / share, tolerance, guess)
+    best = minimise(whole, cost, theta, weight, tolerance, guess)
     coef = best.theta.reshape(rough.coef.shape)
     return replace(rough, status=best.status, centre=centre, coef=coef, loss=best.loss)
 
@@ -198,7 +199,7 @@ def _by_newton(
     tolerance: float,
     start: FloatArray | None = None,
 ) -> Fit:
-    """Only an L1 penalty takes a `start`: the level at zero, then the slopes."""
+    """A `start` has the level at zero, then the slopes."""
     spread, axes, kept, condition = coordinates(rows, penalty)
     contrast = _contrast(classes, bool(penalty and penalty.absolute))
     shares = class_weights(rows, classes) / spread.weight
@@ -206,8 +207,7 @@ def _by_newton(
     likelihood = turned(rows, contrast, spread.mean, axes, condition)
     cost = penalty.on(axes, len(theta)) if penalty else Quadratic()
     if start is not None and start[:, 1:].any():
-        slopes = start[:, 1:] * np.where(kept, spread.scale(), 0)
-        warm = np.column_stack([start[:, 0] + start[:, 1:] @ spread.mean, slopes])
+        warm = parameters_of(start, np.zeros(len(kept)), spread, axes)
         # Where a start is sure and wrong, Newton's steps have nothing to go by.
         if cost.step(warm.ravel(), *likelihood.expand(warm.ravel())[1:])[1] < spread.weight:
             theta = warm
@@ -228,6 +228,17 @@ def _by_newton(
     return Fit(
         best.status, contrast, spread.mean, coef, best.loss, kept, drift, condition, off_centre
     )
+
+
+def parameters_of(
+    coef: FloatArray, centre: FloatArray, spread: Spread, axes: FloatArray
+) -> FloatArray:
+    """Turn the level at `centre` and the slopes into the level at the mean and steps along axes."""
+    level, slopes = coef[:, 0] + coef[:, 1:] @ (spread.mean - centre), coef[:, 1:]
+    if axes.ndim == 1:
+        return np.column_stack([level, slopes / np.where(axes == 0, np.inf, axes)])
+    unit = np.sqrt(spread.squares)[:, None]
+    return np.column_stack([level, np.linalg.lstsq(axes * unit, slopes.T * unit, rcond=1e-16)[0].T])
 
 
 def _intercepts_alone(shares: FloatArray, contrast: FloatArray, columns: int) -> FloatArray:

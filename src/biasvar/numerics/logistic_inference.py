@@ -3,7 +3,7 @@
 import numpy as np
 
 from biasvar.numerics.arrays import BoolArray, FloatArray
-from biasvar.numerics.logistic import Fit, Penalty, coordinates, fit_logistic, turned
+from biasvar.numerics.logistic import Fit, Penalty, coordinates, fit_logistic, parameters_of, turned
 from biasvar.numerics.newton import Quadratic
 from biasvar.numerics.rows import Source
 
@@ -15,10 +15,7 @@ def covariance_root(rows: Source, fit: Fit, penalty: Penalty | None) -> tuple[Fl
     """
     spread, axes, _, condition = coordinates(rows, penalty)
     copies, width = len(fit.coef), axes.shape[1] + 1
-    theta = np.zeros((copies, width))
-    theta[:, 0] = fit.coef[:, 0] + fit.coef[:, 1:] @ (spread.mean - fit.centre)
-    unit = np.sqrt(spread.squares)[:, None]
-    theta[:, 1:] = np.linalg.lstsq(axes * unit, fit.coef[:, 1:].T * unit, rcond=1e-16)[0].T
+    theta = parameters_of(fit.coef, fit.centre, spread, axes)
     likelihood = turned(rows, fit.contrast, spread.mean, axes, condition)
     hessian = information = likelihood.expand(theta.ravel())[2]
     if (
