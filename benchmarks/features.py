@@ -294,7 +294,9 @@ def studies():
     yield Feature(
         "`diagnose`, many categories", shapes.categories, few, study(bv.diagnose, line), {}
     )
-    yield Feature("`diagnose`, ridge, wide", shapes.wide, (30, 45, 140), study(bv.diagnose, bv.Ridge()), {})
+    yield Feature(
+        "`diagnose`, ridge, wide", shapes.wide, (30, 45, 140), study(bv.diagnose, bv.Ridge()), {}
+    )
 
 
 GROUPS = least_squares, bases, penalised, classifiers, local, studies
