@@ -220,7 +220,7 @@ def _by_newton(
     least_weight = None if penalty else rows.sum(_least_weight, min)
     best = minimise(likelihood, cost, theta.ravel(), spread.weight, tolerance, guess, least_weight)
     if best.status == "diverging" and tolerance == FINE and only_flat(likelihood, best.drift):
-        best = minimise(likelihood, cost, best.theta, spread.weight, tolerance)
+        best = minimise(likelihood, cost, theta.ravel(), spread.weight, tolerance)
     theta, drift = best.theta.reshape(theta.shape), best.drift.reshape(theta.shape)
     coef = np.concatenate([theta[:, :1], along(theta[:, 1:], axes.T)], axis=1)
     drift = np.sqrt((along(drift[:, 1:], axes.T) ** 2).sum(axis=0) * spread.squares)
