@@ -112,6 +112,7 @@ def test_a_long_frame_is_read_in_place_and_gives_the_arrays_fit(wrap):
     for held in (frame, X, np.asfortranarray(X), X.astype(object)):
         assert_allclose(model.predict(held), truth[0] + X @ truth[1:], atol=1e-8)
     assert_allclose(pickle.loads(pickle.dumps(model)).predict(frame), model.predict(frame))
+    assert_allclose(bv.Lasso().fit(frame, y).path_.error, bv.Lasso().fit(X, y).path_.error)
     labels = y + 20 * rng.logistic(size=len(y)) > 90
     assert_allclose(bv.Logistic().fit(frame, labels).coef_, bv.Logistic().fit(X, labels).coef_)
     X[99_999, 3] = np.inf

@@ -1,5 +1,6 @@
 """The cross-entropy of rows whose labels are held as codes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,11 +41,11 @@ class CodedLikelihood(Likelihood):
         total[1:, 1:] = along(slopes, self.axes)
         return total
 
-    def _products(self, block: Block, weights: FloatArray) -> FloatArray:
+    def _products(self, block: Block) -> Callable[[FloatArray], FloatArray]:
         origin = anchored(self.rows, np.append(self.centre, 0.0))
         shift = along(origin[:-1] - self.centre, self.axes)[:, None]
 
         def turned(sums: FloatArray) -> FloatArray:
             return np.vstack([sums[-1], along(sums[:-2].T, self.axes).T + shift * sums[-1]])
 
-        return turned(turned(by_codes(Block(block.held, block.y, weights), origin)).T)
+        return lambda r: turned(turned(by_codes(Block(block.held, block.y, r * r), origin)).T)

@@ -1,6 +1,7 @@
 """The cross-entropy of a sigmoid or softmax model, and its derivatives, summed over blocks."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations_with_replacement
@@ -50,10 +51,11 @@ class Likelihood:
             chance = np.empty((others + 1, len(block.y)))
             first = self._sweep(block, odds, chance)
             second = np.empty((others, others, width, width))
-            rest = chance[:1] if others == 1 else np.abs(chance.sum(axis=0) - chance[1:])
+            root = np.sqrt(chance if block.weights is None else chance * np.sqrt(block.weights))
+            rest = root[:1] if others == 1 else np.sqrt(np.abs((root**2).sum(0) - root[1:] ** 2))
+            products_at = self._products(block)
             for a, b in combinations_with_replacement(range(others), 2):
-                both = block.weighted(chance[a + 1] * (rest[a] if a == b else chance[b + 1]))
-                products = self._products(block, both)
+                products = products_at(root[a + 1] * (rest[a] if a == b else root[b + 1]))
                 second[a, b] = second[b, a] = products if a == b else -products
             return first, second
 
@@ -85,18 +87,16 @@ class Likelihood:
     def _scores(self, block: Block, slopes: FloatArray) -> FloatArray:
         return (slopes @ block.X.T).T
 
-    def _products(self, block: Block, weights: FloatArray) -> FloatArray:
-        """The weighted cross products of [1, X]."""
+    def _products(self, block: Block) -> Callable[[FloatArray], FloatArray]:
+        """The cross products of [1, X], as a function of the roots of the rows' weights."""
+        width = self.rows.shape[1] + 1
         if self._way[0] is by_kernel:
-            total: FloatArray = by_kernel(
-                Block(block.held, block.y, weights), np.zeros(self.rows.shape[1] + 1)
-            )
-            order = np.arange(-1, len(total) - 2)
-            return total[np.ix_(order, order)]
-        Z = np.empty_like(block.X, shape=(len(block.y), block.X.shape[1] + 1))
-        Z[:, 0] = roots = np.sqrt(weights)
-        np.multiply(block.X, roots[:, None], out=Z[:, 1:])
-        return Z.T @ Z
+            order = np.ix_(*[np.arange(-1, width - 1)] * 2)
+            return lambda r: by_kernel(Block(block.held, block.y, r * r), np.zeros(width))[order]
+        Z = np.empty_like(block.X, shape=(len(block.y), width))
+        Z[:, 0], Z[:, 1:] = 1, block.X
+        scaled = Z if len(self.contrast) == 1 else np.empty_like(Z)  # two classes ask only once
+        return lambda r: np.multiply(Z, r[:, None], out=scaled).T @ scaled
 
     def _log_odds(self, theta: FloatArray) -> FloatArray:
         return self.contrast @ theta.reshape(self.contrast.shape[1], -1)

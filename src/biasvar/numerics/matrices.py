@@ -43,7 +43,15 @@ class ColumnStack:
         return ColumnStack, (self._columns(slice(None)),)
 
     def __getitem__(self, rows: slice | IntArray) -> FloatArray:
-        return np.array(self._columns(rows), dtype=np.float64).T
+        if isinstance(rows, slice):
+            return np.array(self._columns(rows), dtype=np.float64).T
+        result = np.empty((self.shape[1], len(rows)))
+        for column, out in zip(self._columns(slice(None)), result, strict=True):
+            if column.dtype == np.float64 and column.flags.c_contiguous:
+                column.take(rows, out=out, mode="clip")  # this lets other threads run
+            else:
+                out[:] = column[rows]
+        return result.T
 
     def part(self, rows: slice | IntArray) -> "Matrix":
         if not isinstance(rows, slice):
@@ -56,12 +64,9 @@ class ColumnStack:
     def lines(self) -> Lines | None:
         return self._lines and self._lines._replace(cells=self._lines.cells[self.first :])
 
-    def _columns(self, rows: slice | IntArray) -> list[NDArray[Any]]:
-        if isinstance(rows, slice):
-            span = range(self.first, self.first + self.shape[0])[rows]
-            return [column[span.start : span.stop] for column in self.columns]
-        rows = rows + self.first
-        return [column[rows] for column in self.columns]
+    def _columns(self, rows: slice) -> list[NDArray[Any]]:
+        span = range(self.first, self.first + self.shape[0])[rows]
+        return [column[span.start : span.stop] for column in self.columns]
 
 
 @dataclass(frozen=True)
