@@ -17,6 +17,7 @@ import numpy as np
 import polars as pl
 import shapes
 from features import GROUPS
+from numba.core.event import install_recorder
 from timing import best_seconds, ratio, shown
 
 BUDGET = 0.25  # seconds of repeats
@@ -27,11 +28,12 @@ HOPELESS = 5  # times the fastest peer's time, past which a peer skips the large
 def timed(job, table):
     """Return a job's seconds, and the function that was timed. Its first run may compile."""
     start = time.perf_counter()
-    first = job(*table)
+    with install_recorder("numba:compile") as compiled:
+        first = job(*table)
     seconds, function = time.perf_counter() - start, partial(job, *table)
     if isinstance(first, partial):
         function = first
-    elif seconds > LONG:
+    elif seconds > LONG and not compiled.buffer:
         return seconds, function
     return best_seconds(function, BUDGET, least=1), function
 

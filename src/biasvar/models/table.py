@@ -91,7 +91,7 @@ class Table:
             return self.native if self.native.dtype.kind in "biuf" else None
         if not all(map(_NUMERIC.fullmatch, set(self._types))):
             return None
-        if self.count * len(self.keys) > _WORTH_NOT_COPYING:
+        if _worth_stacking(self.count, len(self.keys)):
             parts = [self.native[key].to_numpy() for key in self.keys]
             return side_by_side(parts) if all(part.dtype.kind in "iuf" for part in parts) else None
         matrix: NDArray[Any] = self.native.to_numpy()
@@ -161,8 +161,12 @@ class Table:
         return None
 
 
+def _worth_stacking(rows: int, columns: int) -> bool:
+    return columns <= _MOST_STACKED and rows * columns > _WORTH_NOT_COPYING
+
+
 def side_by_side(columns: list[NDArray[Any]]) -> Matrix:
-    if len(columns) <= _MOST_STACKED and len(columns[0]) * len(columns) > _WORTH_NOT_COPYING:
+    if _worth_stacking(len(columns[0]), len(columns)):
         return ColumnStack(columns)
     return np.array(columns, dtype=np.float64).T
 

@@ -5,7 +5,8 @@ passes, each as cheap as reading X, reach the optimum of all rows.
 """
 
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
+from operator import itemgetter
 
 import numpy as np
 from scipy.linalg import helmert
@@ -121,7 +122,7 @@ def _level_at_zero(fit: Fit) -> FloatArray:
 def _by_working_set(rows: Source, classes: int, penalty: Penalty) -> Fit:
     """Fit an L1 penalty on a growing set of columns, until no other column would enter."""
     varies, mean = penalty.scale < np.inf, rows.sample(_CENTRING_ROWS).block().X.mean(axis=0)
-    rows = rows.mapped(lambda X: X - mean)
+    rows = rows.mapped(lambda X: np.subtract(X, mean, order="C"))
     chosen, fit, tolerance, rounds = np.zeros_like(varies), None, ROUGH, 0
     contrast = _contrast(classes, absolute=True)
     coef = _intercepts_alone(class_weights(rows, classes), contrast, rows.shape[1])
@@ -138,7 +139,7 @@ def _by_working_set(rows: Source, classes: int, penalty: Penalty) -> Fit:
         near = np.count_nonzero(pull > 0.9 * penalty.alpha)
         chosen[np.argsort(-pull)[: np.clip(near, 1, max(_FEW_COLUMNS // 2, chosen.sum()))]] = True
         narrow, taken = replace(penalty, scale=penalty.scale[chosen]), np.flatnonzero(chosen)
-        some = rows.mapped(partial(np.take, indices=taken, axis=1))
+        some = rows.mapped(itemgetter((slice(None), taken)))
         fit = _on_all_columns(some, classes, narrow, tolerance, coef[:, np.append(True, chosen)])
         coef[:, 0], coef[:, 1 + taken] = _level_at_zero(fit), fit.coef[:, 1:]
 
