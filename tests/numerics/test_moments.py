@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from reference import linear as plain
 
+from biasvar.numerics.factor import by_cholesky
 from biasvar.numerics.gram import by_kernel
-from biasvar.numerics.least_squares import solve_moments
+from biasvar.numerics.least_squares import solve_factor
 from biasvar.numerics.moments import Moments
 from biasvar.numerics.rows import Block, Rows
 
@@ -23,7 +24,8 @@ def test_the_parts_add_up_to_the_whole_even_for_sorted_timestamps(cuts, origin):
     truth = np.cov(np.c_[X, y].T, aweights=weights, ddof=0) * weights.sum()
     assert total.count == 60
     assert_allclose(total.cross, truth, rtol=1e-12)
-    assert_allclose(solve_moments(total).coef, plain.ridge(X, y, weights, 0)[1:], rtol=1e-10)
+    coef = solve_factor(by_cholesky(total), total.count).coef
+    assert_allclose(coef, plain.ridge(X, y, weights, 0)[1:], rtol=1e-10)
 
 
 @given(st.integers(1, 600), st.integers(1, 9), st.sampled_from("CF"), st.sampled_from([1, 2, -1]))
@@ -43,4 +45,4 @@ def test_one_row_with_nearly_all_the_weight_costs_no_digits():
 
 def test_sums_alone_are_refused_where_they_would_lose_digits():
     X = np.arange(1980.0, 2025)[:, None] ** [1, 2, 3]
-    assert solve_moments(Moments.of(Rows(X, X[:, 0]))) is None
+    assert by_cholesky(Moments.of(Rows(X, X[:, 0]))) is None

@@ -8,7 +8,7 @@ import numpy as np
 
 from biasvar.numerics import doubled
 from biasvar.numerics.arrays import FloatArray
-from biasvar.numerics.factor import WORST_CHOLESKY, Factor, by_cholesky, factorise
+from biasvar.numerics.factor import WORST_CHOLESKY, Factor, factorise
 from biasvar.numerics.matrices import Matrix, dense
 from biasvar.numerics.moments import EPSILON, Moments
 from biasvar.numerics.products import times, transposed_times
@@ -89,14 +89,6 @@ class Solution:
         if self.factor.kept.all():
             return leverage
         return np.where(self.factor.determines(dense(X)), leverage, np.nan)
-
-
-def solve_moments(
-    moments: Moments, intercept: bool = True, penalty: FloatArray | None = None
-) -> Solution | None:
-    """Fit from the sums alone, or return None where only the rows would give enough digits."""
-    factor = by_cholesky(moments, intercept, penalty)
-    return None if factor is None else solve_factor(factor, moments.count, penalty)
 
 
 def solve_factor(factor: Factor, count: int, penalty: FloatArray | None = None) -> Solution:

@@ -68,7 +68,7 @@ def subject(result: Decomposition | LearningCurve) -> str:
 def headline(dx: Diagnosis) -> str:
     noise, bias, variance = (percent(share(dx, t)) for t in (dx.noise, dx.bias2, dx.variance))
     if dx.noise_is_bound:
-        noise, bias = f"at most {noise}", f"at least {bias}"
+        noise, bias = f"at most {noise}", "possibly none" if bias == "0%" else f"at least {bias}"
     shift = percent(share(dx, dx.shift)) if dx.shift and dx.shift.value > 0 else ""
     match dx.verdict:
         case "bias":
