@@ -36,7 +36,7 @@ class Training:
     held: Source | None
     witnesses: Rows | None
     numbers: IntArray | None  # their places, if some of the rows given had no weight
-    given: int = 0
+    given: int = 0  # how many those were; 0 in a pickle that does not say
 
     @staticmethod
     def of(rows: Rows, numbers: IntArray | None, given: int) -> "Training":

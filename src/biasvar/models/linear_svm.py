@@ -34,11 +34,12 @@ class LinearSVM(LinearClassifier):
     def _solve(self, rows: Source) -> None:
         if not isinstance(rows, Rows):
             raise InputError("LinearSVM needs its rows in memory. Use Logistic, or fit a sample.")
-        spread, to_slopes = Spread.of(rows), None
         if rows.shape[0] > rows.shape[1]:
+            spread, to_slopes = Spread.of(rows), None
             Z = (dense(rows.X) - spread.mean) / spread.scale()
         else:
-            Z, to_slopes = span_of_rows(Wide.of(rows, Spread.scale))
+            wide = Wide.of(rows, Spread.scale)
+            spread, (Z, to_slopes) = wide.spread, span_of_rows(wide)
         weights = rows.block().weighted(np.ones(len(Z)))
         classes = range(len(self.classes_) == 2, len(self.classes_))
         found = [fit_hinge(Z, rows.y == k, weights, self.alpha) for k in classes]

@@ -170,7 +170,8 @@ class LocalRegression(RegressorMixin, TableEstimator):  # type: ignore[misc]
     def _read(self, X: Any) -> FloatArray:
         self._require_fitted()
         table, names = Table(X), list(getattr(self, "feature_names_in_", []))
-        same = len(table.names) == self.n_features_in_ and names == table.names * table.named
+        given = table.names if table.named else []
+        same = len(table.names) == self.n_features_in_ and given == names
         try:
             if not same:  # scikit-learn's check takes as long as a small fit
                 validate_data(self, table.native, skip_check_array=True, reset=False)

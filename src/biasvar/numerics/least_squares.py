@@ -1,6 +1,5 @@
 """Solve least squares, with or without a ridge penalty, to the digits that the data allow."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -117,11 +116,9 @@ def solve(
         or factor.condition >= WORST_CHOLESKY
         or solution.residual_squares < 1e-6 * factor.y_squares  # a difference of near equals
     ):
-        return _refine(solution, rows, _doubled_sums, 0)
+        return _refine(solution, rows, plain=False)
     if factor.condition > _WORST_UNREFINED:  # among many rows, the residuals' roundings cancel
-        many = count >= _MANY_ROWS
-        size = long_block(rows) if many and is_coded(rows) else 0
-        return _refine(solution, rows, _plain_sums if many else _doubled_sums, size)
+        return _refine(solution, rows, plain=count >= _MANY_ROWS)
     return solution
 
 
@@ -140,11 +137,11 @@ def _plain_sums(centre: FloatArray, exact: FloatArray, block: Block) -> FloatArr
     return doubled.widen(np.concatenate([[weighted.sum()], slopes, [weighted @ residuals]]))
 
 
-def _refine(
-    solution: Solution, rows: Source, sums: Callable[..., FloatArray], least_rows: int
-) -> Solution:
-    """Correct the fit by its residuals' sums, until more would change nothing."""
+def _refine(solution: Solution, rows: Source, plain: bool) -> Solution:
+    """Correct the fit by its residuals: once in `plain` precision, or in doubled until settled."""
     factor, penalty, exact = solution.factor, solution.penalty, solution.exact
+    sums = _plain_sums if plain else _doubled_sums
+    least_rows = long_block(rows) if plain and is_coded(rows) else 0
     # The next step is at most about this share of the last, as seen in the coefficients.
     shrinkage = 100 * EPSILON * factor.condition
     last = np.inf
@@ -161,7 +158,7 @@ def _refine(
         exact, last = doubled.add(exact, step), gain
         left = max(objective - _cost(penalty, exact), 0.0)
         solution = replace(solution, exact=exact, residual_squares=left)
-        if sums is _plain_sums or gain * shrinkage**2 <= 1e-44 * factor.y_squares:
+        if plain or gain * shrinkage**2 <= 1e-44 * factor.y_squares:
             break
     return solution
 

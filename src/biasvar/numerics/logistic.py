@@ -275,11 +275,12 @@ def coordinates(
         extra = ridge_penalty(4 * penalty.alpha, penalty.scale) if penalty else None
         factor = factorise(rows, penalty=extra)
         return factor.spread, factor.inverse, factor.kept, factor.condition
-    spread = Spread.of(rows)
     if penalty.absolute:  # rotating would mix the coefficients that the penalty keeps apart
+        spread = Spread.of(rows)
         return spread, 1 / spread.scale(), spread.varies, 1.0
     spectrum = Spectrum.of_wide(Wide.of(rows, lambda _: penalty.scale))
-    return spread, spectrum.axes / np.sqrt(spectrum.values + penalty.alpha), spread.varies, 1.0
+    axes = spectrum.axes / np.sqrt(spectrum.values + penalty.alpha)
+    return spectrum.spread, axes, spectrum.spread.varies, 1.0
 
 
 def class_weights(rows: Source, classes: int) -> FloatArray:

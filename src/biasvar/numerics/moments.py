@@ -29,7 +29,7 @@ class Spread:
     @staticmethod
     def of(rows: Source) -> "Spread":
         """Measure without the cross products, which a wide table has too many of."""
-        if is_coded(rows) and rows.shape[0] > rows.shape[1]:
+        if is_coded(rows) and rows.shape[0] > rows.shape[1]:  # counting them beats writing out
             return Moments.of(rows).spread
 
         def sums(block: Block, origin: FloatArray) -> FloatArray:

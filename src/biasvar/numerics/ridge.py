@@ -156,10 +156,8 @@ class WideSolution(Solution):
 
     def leverage(self, X: Matrix) -> FloatArray:
         inside, spectrum = super().leverage(X), self.spectrum
-        Z, V = (
-            (dense(X) - self.factor.centre) / spectrum.scale,
-            spectrum.axes * _unit(spectrum.scale)[:, None],
-        )
+        Z = (dense(X) - self.factor.centre) / spectrum.scale
+        V = spectrum.axes * _unit(spectrum.scale)[:, None]
         outside = np.sum((Z - Z @ V @ V.T) ** 2, axis=1)
         real = outside > _ROUNDING * np.sum(Z**2, axis=1)
         return inside + np.where(real, outside, 0) / self.alpha
@@ -173,12 +171,15 @@ def span_of_rows(wide: Wide) -> tuple[FloatArray, Callable[[FloatArray], FloatAr
 
     Under an L2 penalty and with an intercept, nothing else is needed of a wide table.
     """
-    if (upper := wide.root(0.0)) is not None:
-        return (
-            upper / wide.roots
-        ).T, lambda fits: np.array([blas.dtrsv(upper, fit) for fit in fits]) @ wide.Z / wide.scale
-    spectrum = Spectrum.of_wide(wide)
-    return np.asarray(spectrum.scores), lambda fits: spectrum.slopes(fits.T).T
+    if (upper := wide.root(0.0)) is None:
+        spectrum = Spectrum.of_wide(wide)
+        return np.asarray(spectrum.scores), lambda fits: spectrum.slopes(fits.T).T
+
+    def to_slopes(fits: FloatArray) -> FloatArray:
+        slopes: FloatArray = np.array([blas.dtrsv(upper, fit) for fit in fits]) @ wide.Z
+        return slopes / wide.scale
+
+    return (upper / wide.roots).T, to_slopes
 
 
 def ridge_penalty(alpha: float, scale: FloatArray) -> FloatArray:

@@ -44,7 +44,8 @@ class LocalRounds(Rounds):
 
         def fits_and_radii(at: FloatArray) -> FloatArray:
             assert isinstance(fitted.curve, Smoother)
-            table, table[:, 1] = fitted.curve.settle(at)
+            table, radii = fitted.curve.settle(at)
+            table[:, 1] = radii  # in place of the leverage
             return table
 
         fits, radii = fitted.each(x.reshape(-1, 1), fits_and_radii).T.reshape(2, *x.shape)

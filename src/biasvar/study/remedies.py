@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from biasvar.study.refit import describe_failures, stack_predictions
 from biasvar.study.result import UNLISTED
 from biasvar.study.setting import Setting
 from biasvar.study.splits import Panel, thin
+
+if TYPE_CHECKING:
+    from biasvar.study.changes import Change
 
 _MOST_TRIED = 4
 _MOST_ROWS = 50_000
@@ -81,7 +84,7 @@ def try_remedies(model: Any, analysis: Analysis, seconds: float) -> tuple[list[R
     return remedies, notes
 
 
-def _plan(model: Any, analysis: Analysis) -> list[tuple[str, Any]]:
+def _plan(model: Any, analysis: Analysis) -> list[tuple[str, "Change"]]:
     from biasvar.study.changes import changes_for  # printing a fit must not wait for ensembles
 
     terms, setting = analysis.terms, analysis.setting
