@@ -1,4 +1,4 @@
-"""The one exception that biasvar raises on purpose, and help in wording it."""
+"""The exceptions that biasvar raises on purpose, and help in wording them."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -8,6 +8,13 @@ _MOST_LISTED = 20
 
 class InputError(ValueError):
     """The data, a model or an option cannot be used. The message names the cause and a remedy."""
+
+
+class AmbiguousCell(Exception):
+    """A cell has two readings, and nothing in the file chooses between them."""
+
+    def __init__(self, cell: str, advice: str) -> None:
+        self.cell, self.advice = cell, advice
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:

@@ -201,7 +201,7 @@ def test_partitions_are_held_only_with_room_and_only_for_the_fit(
             log.write("x")
         return block
 
-    monkeypatch.setattr("biasvar.models.partitions._HELD_SHARE", share)
+    monkeypatch.setattr("biasvar.frames.partitions._HELD_SHARE", share)
     X, y = (da.from_array(values, 2000) for values in table(8000))
     model = bv.LeastSquares().fit(X.map_blocks(read, meta=np.empty((0, 0))), y)
     assert len((tmp_path / "0").read_text()) == reads

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from polars import Series
 
 from biasvar import InputError
-from biasvar.tables.dates import parse_dates
-from biasvar.tables.numbers import parse_numbers
+from biasvar.frames.dates import parse_dates
+from biasvar.frames.numbers import parse_numbers
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import biasvar as bv
+from biasvar.frames.numbers import parse_numbers
 from biasvar.tables import plain
-from biasvar.tables.numbers import parse_numbers
 
 CELLS = ["7", "-12", "2.5", "1.234", "1e3", "02134", "12345", "9" * 20, "NA", "a", "1,5", None]
 

@@ -9,10 +9,10 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.exceptions import NotFittedError
 
+from biasvar.checks import check_size
 from biasvar.errors import InputError
-from biasvar.models.encoding import Encoder, Use
-from biasvar.models.inputs import check_size
-from biasvar.models.table import Table
+from biasvar.frames.encoding import Encoder, Use
+from biasvar.frames.table import Table
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.matrices import Matrix, dense
 from biasvar.numerics.rows import Rows

@@ -9,10 +9,10 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from biasvar.errors import InputError
-from biasvar.models.columns import is_missing
-from biasvar.models.inputs import is_partitioned
+from biasvar.frames.columns import is_missing
+from biasvar.frames.inputs import is_partitioned
+from biasvar.frames.table import Table
 from biasvar.models.linear import LinearModel
-from biasvar.models.table import Table
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.matrices import Matrix
 from biasvar.numerics.products import times

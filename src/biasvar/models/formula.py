@@ -12,12 +12,12 @@ import formulaic  # type: ignore[import-untyped]
 import numpy as np
 from formulaic.transforms import TRANSFORMS, basis_spline  # type: ignore[import-untyped]
 
+from biasvar.checks import check_size
 from biasvar.errors import InputError, unknown_name
+from biasvar.frames.columns import Column
+from biasvar.frames.encoding import Levels, Use, in_units, read_as
+from biasvar.frames.table import Labels, Table
 from biasvar.models.basis import Basis
-from biasvar.models.columns import Column
-from biasvar.models.encoding import Levels, Use, in_units, read_as
-from biasvar.models.inputs import check_size
-from biasvar.models.table import Labels, Table
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.matrices import Matrix
 from biasvar.numerics.rows import Rows

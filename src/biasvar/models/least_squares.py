@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
+from biasvar.checks import check_whole
 from biasvar.errors import InputError, unknown_name
-from biasvar.models.encoding import Use
-from biasvar.models.inputs import check_whole
+from biasvar.frames.encoding import Use
 from biasvar.models.linear import INTERCEPT
 from biasvar.models.regressor import LinearSmoother
 from biasvar.models.summary import Influence, LeastSquaresSummary, listed

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biasvar.errors import InputError
+from biasvar.frames.encoding import Use
+from biasvar.frames.inputs import is_partitioned
+from biasvar.frames.table import CellError, Table, read_vector, read_weights
 from biasvar.models.basis import TableEstimator, fresh_basis
-from biasvar.models.encoding import Use
-from biasvar.models.inputs import is_partitioned
-from biasvar.models.table import CellError, Table, read_vector, read_weights
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.doubled import widen
 from biasvar.numerics.least_squares import move_to_zero
@@ -108,8 +108,8 @@ class LinearModel(TableEstimator):
         return self._fit_rows(rows, table, lambda: table.require_finite_matrix(rows.X, self.terms_))
 
     def _fit_partitions(self, X: Any, y: Any, weights: Any) -> Self:
+        from biasvar.frames.partitions import Partitions, located
         from biasvar.models.partitioned_rows import prepare_partitions
-        from biasvar.models.partitions import Partitions, located
 
         use, self.basis_ = self._use(), fresh_basis(self.basis)
         partitions = Partitions(X, y, weights)
@@ -144,7 +144,7 @@ class LinearModel(TableEstimator):
         """
         self._require_fitted()
         if is_partitioned(X):
-            from biasvar.models.partitions import map_partitions
+            from biasvar.frames.partitions import map_partitions
 
             like = function(np.zeros((1, len(self.terms_))))
             return cast(

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from biasvar.checks import check_alpha
 from biasvar.errors import InputError
+from biasvar.frames.encoding import Use
 from biasvar.models.classifier import LinearClassifier, warn_unconverged
-from biasvar.models.encoding import Use
-from biasvar.models.inputs import check_alpha
 from biasvar.numerics.hinge import fit_hinge
 from biasvar.numerics.matrices import dense
 from biasvar.numerics.moments import Spread

@@ -9,11 +9,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from biasvar.checks import check_whole
 from biasvar.errors import InputError
-from biasvar.models.columns import Column
-from biasvar.models.encoding import Levels, read_as
-from biasvar.models.inputs import check_whole
-from biasvar.models.table import Labels, Table
+from biasvar.frames.columns import Column
+from biasvar.frames.encoding import Levels, read_as
+from biasvar.frames.table import Labels, Table
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.local.fitted import Setting
 from biasvar.numerics.local.kernels import as_kernel

@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import validate_data
 
+from biasvar.checks import check_memory, check_share
 from biasvar.errors import InputError, unknown_name
+from biasvar.frames.encoding import Levels
+from biasvar.frames.table import Table, read_moments, read_numbers, read_vector, read_weights
 from biasvar.models.basis import TableEstimator
-from biasvar.models.encoding import Levels
-from biasvar.models.inputs import check_memory, check_share
 from biasvar.models.local_inputs import Layout, in_range, read_setting
-from biasvar.models.table import Table, read_moments, read_numbers, read_vector, read_weights
 from biasvar.numerics.arrays import BoolArray, FloatArray
 from biasvar.numerics.local.fitted import Fitted
 from biasvar.numerics.local.search import Search

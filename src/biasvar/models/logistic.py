@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc, logit, ndtr, ndtri, softmax
 
+from biasvar.checks import check_alpha, check_memory, check_share
 from biasvar.errors import InputError, unknown_name
+from biasvar.frames.encoding import Use
 from biasvar.models.classifier import LinearClassifier, warn_unconverged
-from biasvar.models.encoding import Use
-from biasvar.models.inputs import check_alpha, check_memory, check_share
 from biasvar.models.linear import INTERCEPT
 from biasvar.models.summary import LogisticSummary, listed
 from biasvar.numerics import logistic

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biasvar.errors import InputError
+from biasvar.frames.encoding import Levels, Use
+from biasvar.frames.partitions import Part, Partitions, Total
+from biasvar.frames.survey import MOST_LABELS, Survey, Watch
+from biasvar.frames.table import Table, read_numbers, spell
 from biasvar.models.basis import Basis, Borrowed, Plain
 from biasvar.models.classifier import LinearClassifier, number_classes
-from biasvar.models.encoding import Levels, Use
 from biasvar.models.linear import LinearModel
-from biasvar.models.partitions import Part, Partitions, Total
-from biasvar.models.survey import MOST_LABELS, Survey, Watch
-from biasvar.models.table import Table, read_numbers, spell
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.folds import Fold, deal, deal_folds, select, tie_breaker
 from biasvar.numerics.moments import Moments, Spread

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from biasvar.models.encoding import Use
-from biasvar.models.inputs import check_alpha
+from biasvar.checks import check_alpha
+from biasvar.frames.encoding import Use
 from biasvar.models.regressor import LinearRegressor
 from biasvar.models.summary import PenaltyPath
 from biasvar.numerics.arrays import FloatArray

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from biasvar.checks import check_size, check_whole
 from biasvar.errors import InputError
+from biasvar.frames.encoding import Encoder, Use
+from biasvar.frames.table import Table
 from biasvar.models.basis import Basis
-from biasvar.models.encoding import Encoder, Use
-from biasvar.models.inputs import check_size, check_whole
-from biasvar.models.table import Table
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.least_squares import CHEAP_TO_REFINE
 from biasvar.numerics.matrices import Matrix, dense

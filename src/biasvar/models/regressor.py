@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 from scipy.special import fdtri, stdtrit
 from sklearn.base import RegressorMixin
 
+from biasvar.checks import check_memory, check_share
 from biasvar.errors import unknown_name
-from biasvar.models.inputs import check_memory, check_share
+from biasvar.frames.table import Table, read_moments, read_numbers
 from biasvar.models.linear import LinearModel
-from biasvar.models.table import Table, read_moments, read_numbers
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.least_squares import Solution
 from biasvar.numerics.matrices import Matrix

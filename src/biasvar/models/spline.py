@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from biasvar.checks import check_size, check_whole
+from biasvar.frames.encoding import Encoder, Use
+from biasvar.frames.table import Table
 from biasvar.models.basis import Basis
-from biasvar.models.encoding import Encoder, Use
-from biasvar.models.inputs import check_size, check_whole
-from biasvar.models.table import Table
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.matrices import Coded, Matrix, dense
 from biasvar.numerics.rows import Rows, map_rows

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from biasvar.models.columns import Column
+from biasvar.frames.columns import Column
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.study.repeats import renumbered
 

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from biasvar.models.inputs import is_partitioned
+from biasvar.frames.inputs import is_partitioned
 from biasvar.study.estimate import Estimate
 from biasvar.study.levels import plan_refits, try_model
 from biasvar.study.linear_trials import linear_trials

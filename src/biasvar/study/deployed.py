@@ -7,8 +7,8 @@ import narwhals as nw
 import numpy as np
 
 from biasvar.errors import InputError
-from biasvar.models.columns import Column, read_array, read_columns
-from biasvar.models.inputs import as_frame, check_inputs
+from biasvar.frames.columns import Column, read_array, read_columns
+from biasvar.frames.inputs import as_frame, check_inputs
 from biasvar.numerics.arrays import IntArray
 from biasvar.study.repeats import renumbered
 from biasvar.study.sample import Sample, column_cells, column_names, side_column

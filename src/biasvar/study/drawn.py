@@ -9,7 +9,7 @@ import pandas as pd  # type: ignore[import-untyped]
 from sklearn.base import clone
 
 from biasvar.errors import InputError
-from biasvar.models.partitions import Partitions
+from biasvar.frames.partitions import Partitions
 from biasvar.study.bundled_trials import bundled_trials, is_linear
 from biasvar.study.curves import learning_curve_of
 from biasvar.study.decomposition import Analysis, analysis_of

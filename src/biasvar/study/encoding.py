@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from biasvar.models.columns import Column, read_columns
+from biasvar.frames.columns import Column, read_columns
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.study.repeats import label_equal_rows
 from biasvar.study.sample import column_names

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from biasvar.errors import InputError
+from biasvar.frames.encoding import Use
+from biasvar.frames.table import Table
 from biasvar.models.basis import fresh_basis
-from biasvar.models.encoding import Use
 from biasvar.models.least_squares import LeastSquares
 from biasvar.models.polynomial import Polynomial
 from biasvar.models.ridge import Ridge
-from biasvar.models.table import Table
 from biasvar.numerics.arrays import BoolArray, FloatArray, IntArray
 from biasvar.numerics.matrices import Matrix
 from biasvar.study.measured import mean_from_sums

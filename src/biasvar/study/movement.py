@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import chdtrc
 
-from biasvar.models.columns import Column
+from biasvar.frames.columns import Column
 from biasvar.numerics.arrays import BoolArray, FloatArray, IntArray
 from biasvar.study.bins import SURE, bin_means, chance_of_spread, cut
 from biasvar.study.encoding import encode_columns

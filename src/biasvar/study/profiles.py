@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from biasvar.models.columns import Column, read_columns
+from biasvar.frames.columns import Column, read_columns
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.study.bins import SURE, bin_means, chance_of_spread, cut
 from biasvar.study.decomposition import Analysis

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from biasvar.models.columns import read_columns
+from biasvar.frames.columns import read_columns
 from biasvar.numerics.arrays import FloatArray, IntArray
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)

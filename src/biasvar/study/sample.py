@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biasvar.errors import InputError, unknown_name
-from biasvar.models.columns import Column
-from biasvar.models.inputs import check_inputs
+from biasvar.frames.columns import Column
+from biasvar.frames.inputs import check_inputs
 from biasvar.numerics.arrays import IntArray
 from biasvar.study.repeats import label_units, renumbered
 from biasvar.study.target import Target, check_learnable, read_cells, read_target

@@ -7,8 +7,8 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
+from biasvar.checks import check_whole
 from biasvar.errors import InputError, unknown_name
-from biasvar.models.inputs import check_whole
 from biasvar.numerics.arrays import FloatArray
 from biasvar.study.coefficients import Coefficients, aimed_at
 from biasvar.study.decomposition import Decomposition, model_name

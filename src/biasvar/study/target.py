@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biasvar.errors import InputError
-from biasvar.models.columns import Column, read_array, read_series
-from biasvar.models.inputs import as_array, as_frame
+from biasvar.frames.columns import Column, read_array, read_series
+from biasvar.frames.inputs import as_array, as_frame
 from biasvar.numerics.arrays import FloatArray, IntArray
 
 MOST_CLASSES = 100

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from biasvar.errors import InputError
-from biasvar.models.columns import Column
+from biasvar.frames.columns import Column
 from biasvar.numerics.arrays import BoolArray, FloatArray, IntArray
 from biasvar.study.repeats import renumbered
 from biasvar.study.target import Target

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biasvar.errors import InputError
-from biasvar.models.inputs import check_inputs
+from biasvar.frames.inputs import check_inputs
 from biasvar.numerics.arrays import FloatArray
 from biasvar.study.losses import Loss
 from biasvar.study.target import Target

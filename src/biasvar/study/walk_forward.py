@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from biasvar.errors import InputError
-from biasvar.models.columns import read_columns
+from biasvar.frames.columns import read_columns
 from biasvar.numerics.arrays import FloatArray
 from biasvar.study.decomposition import Analysis, analyse
 from biasvar.study.estimate import Estimate

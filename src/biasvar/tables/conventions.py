@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from biasvar.errors import InputError
-
-DATE_ORDERS = ("dmy", "mdy", "ymd")
+from biasvar.frames.dates import DATE_ORDERS
 
 # These are missing in any column, whatever their letter case.
 NO_LABEL = ["na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "\\n", "?"]
@@ -32,13 +31,6 @@ class Conventions:
             raise InputError(f'The decimal mark must be "." or ",", not "{self.decimal}".')
         if self.date_order not in (None, *DATE_ORDERS):
             raise InputError(f'The date order must be dmy, mdy or ymd, not "{self.date_order}".')
-
-
-class AmbiguousCell(Exception):
-    """A cell has two readings, and nothing in the file chooses between them."""
-
-    def __init__(self, cell: str, advice: str) -> None:
-        self.cell, self.advice = cell, advice
 
 
 def spelt_as(cells: pl.Series, spellings: list[str]) -> pl.Series:

@@ -9,9 +9,9 @@ from itertools import pairwise
 import polars as pl
 
 from biasvar.errors import InputError
+from biasvar.frames.numbers import UNITS
 from biasvar.tables.conventions import NO_VALUE
 from biasvar.tables.labels import tidy
-from biasvar.tables.numbers import UNITS
 from biasvar.tables.table import Table, quoted
 
 Row = tuple[str | None, ...]

@@ -8,8 +8,8 @@ from typing import Any
 
 import polars as pl
 
+from biasvar.frames.numbers import TWO_READINGS
 from biasvar.tables.conventions import NO_VALUE, spelt_as
-from biasvar.tables.numbers import TWO_READINGS
 
 _TOP_CELLS = 200
 _SHORTEST_CODE = 5

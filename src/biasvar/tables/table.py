@@ -10,12 +10,12 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
-from biasvar.errors import InputError, unknown_name
+from biasvar.errors import AmbiguousCell, InputError, unknown_name
+from biasvar.frames.dates import DATE_START, dates_in_numbers, parse_dates, shown_order
+from biasvar.frames.numbers import NUMBER_START, TWO_READINGS, parse_numbers, shown_marks
 from biasvar.tables import plain
-from biasvar.tables.conventions import NO_VALUE, AmbiguousCell, Conventions, spelt_as
-from biasvar.tables.dates import DATE_START, dates_in_numbers, parse_dates, shown_order
+from biasvar.tables.conventions import NO_VALUE, Conventions, spelt_as
 from biasvar.tables.labels import bare, fold, respellings, tidy, without_missing
-from biasvar.tables.numbers import NUMBER_START, TWO_READINGS, parse_numbers, shown_marks
 
 _SAMPLED_CELLS = 50_000
 _SAMPLED_VALUES = 200

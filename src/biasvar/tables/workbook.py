@@ -9,9 +9,9 @@ import fastexcel
 import polars as pl
 
 from biasvar.errors import InputError, unknown_name
+from biasvar.frames.numbers import TWO_READINGS
 from biasvar.tables.labels import fold
 from biasvar.tables.layout import find_header, make_table
-from biasvar.tables.numbers import TWO_READINGS
 from biasvar.tables.source import check_shape, check_size, peek
 from biasvar.tables.table import Table, quoted
 

@@ -11,10 +11,10 @@ import polars as pl
 from biasvar.cli.shared.dataset import Dataset
 from biasvar.cli.shared.specs import build_model
 from biasvar.errors import InputError
+from biasvar.frames.table import CellError
 from biasvar.models.least_squares import LeastSquares
 from biasvar.models.linear import LinearModel
 from biasvar.models.logistic import SeparationWarning
-from biasvar.models.table import CellError
 from biasvar.present.fits import Fit
 from biasvar.tables.table import Table, quoted
 

@@ -16,8 +16,8 @@ from biasvar.cli.shared.fitting import check_cov, quiet_separation, set_formula
 from biasvar.cli.shared.options import Reading
 from biasvar.cli.shared.specs import build_model
 from biasvar.errors import InputError
-from biasvar.models.partitions import Part, Partitions
-from biasvar.models.survey import Watch
+from biasvar.frames.partitions import Part, Partitions
+from biasvar.frames.survey import Watch
 from biasvar.present.fits import Fit
 from biasvar.study.bundled_trials import is_linear
 from biasvar.study.drawn import Drawn, draw

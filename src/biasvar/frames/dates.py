@@ -2,8 +2,9 @@
 
 import polars as pl
 
-from biasvar.tables.conventions import DATE_ORDERS, AmbiguousCell
+from biasvar.errors import AmbiguousCell
 
+DATE_ORDERS = ("dmy", "mdy", "ymd")
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )

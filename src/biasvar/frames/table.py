@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from sklearn.exceptions import DataConversionWarning
 
 from biasvar.errors import InputError, unknown_name
-from biasvar.models.columns import Column, distinct_cells, is_missing, read_array, read_series
-from biasvar.models.inputs import as_array, as_frame
+from biasvar.frames.columns import Column, distinct_cells, is_missing, read_array, read_series
+from biasvar.frames.inputs import as_array, as_frame
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.matrices import Coded, ColumnStack, Matrix
 from biasvar.numerics.rows import map_rows

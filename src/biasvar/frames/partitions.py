@@ -19,8 +19,8 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from biasvar.errors import InputError
-from biasvar.models.inputs import is_partitioned
-from biasvar.models.table import CellError, Table, read_numbers, read_vector
+from biasvar.frames.inputs import is_partitioned
+from biasvar.frames.table import CellError, Table, read_numbers, read_vector
 from biasvar.numerics.arrays import FloatArray, IntArray
 
 Total = TypeVar("Total")

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from biasvar.tables.conventions import AmbiguousCell
+from biasvar.errors import AmbiguousCell
 
 UNITS = (
     "%|°[CF]?|mm|cm|km|m|in|ft|mi|mg|kg|g|lbs?|oz|ml|mL|l|ms|s|sec|min|h|hrs?|yrs?|"

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from biasvar.checks import check_size
 from biasvar.errors import InputError
-from biasvar.models.columns import Column, read_array
-from biasvar.models.inputs import check_size
-from biasvar.models.table import Labels, Table, side_by_side
+from biasvar.frames.columns import Column, read_array
+from biasvar.frames.table import Labels, Table, side_by_side
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.matrices import Coded, Indicators, Matrix
 

@@ -1,0 +1,51 @@
+"""Checks of an option's value, and of the memory that a job would take."""
+
+import math
+import os
+from numbers import Integral, Real
+from typing import Any
+
+from biasvar.errors import InputError
+
+_ASSUMED_MEMORY = 2**34  # where the system does not say
+
+
+def check_whole(value: Any, name: str, least: int, most: float = math.inf) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        span = f"from {least} to {most:,}" if most < math.inf else f"of at least {least}"
+        raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
+    return int(value)
+
+
+def check_share(value: Any, name: str) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise InputError(f"{name} must be a number between 0 and 1, not {value!r}.")
+    return float(value)
+
+
+def check_alpha(alpha: Any, alternative: str = "") -> float:
+    if not isinstance(alpha, Real) or not 0 <= float(alpha) < math.inf:
+        raise InputError(f"alpha must be {alternative}a number of at least 0, not {alpha!r}.")
+    return float(alpha)
+
+
+def check_memory(cells: int, what: str, remedy: str) -> None:
+    """Refuse, before making it, an array of floats that would take over half of the memory."""
+    memory = _ASSUMED_MEMORY
+    if hasattr(os, "sysconf"):
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if 16 * cells > memory:
+        raise InputError(
+            f"{what} would take {cells // 125_000_000:,} GB, and the limit is half of this "
+            f"machine's {memory // 10**9:,} GB. {remedy}"
+        )
+
+
+def check_size(rows: int, columns: int, what: str, remedy: str) -> None:
+    """Refuse a matrix that, with the factors of a fit to it, would not fit in memory."""
+    cells = (rows + 6 * min(rows, columns)) * columns
+    check_memory(cells, f"{what} gives {rows:,} rows × {columns:,} columns, which", remedy)

@@ -1,0 +1,1 @@
+"""The one place that decides what a column holds, and turns it into numbers."""
