@@ -10,8 +10,8 @@ from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 
 from biasvar import InputError
-from biasvar.cli.shared.prepare import Encode, Fill
 from biasvar.cli.shared.specs import build_model, parameter_name, parse_spec
+from biasvar.models.prepare import Encode, Fill
 
 CLEAN = pl.DataFrame({"x": [1.0, 2.0, 4.0], "n": [3, 1, 2]})
 GAPS = pl.DataFrame({"x": [1.0, None, 4.0]})
@@ -118,14 +118,15 @@ def test_a_pipeline_in_the_users_own_module_gets_the_table_as_it_is(tmp_path, mo
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     model = build_model("my_models.best:C=7", [GAPS], NUMBERS)
-    assert (list(model.named_steps), model[-1].C) == (["simpleimputer", "svr"], 7)
+    assert (list(model[-1].named_steps), model[-1][-1].C) == (["simpleimputer", "svr"], 7)
+    np.testing.assert_array_equal(model[0].fit_transform(GAPS)["x"], [1, np.nan, 4])
 
 
 def test_steps_learn_from_the_training_rows_alone():
     train = pl.DataFrame({"x": [1, 3, None, 8], "kind": ["b", "b", "a", None]})
     new = pl.DataFrame({"x": [None, 100], "kind": ["c", None]})
     assert Fill().fit(train).transform(new).rows() == [(3, "c", True), (100, "(missing)", False)]
-    assert Encode().fit(train).transform(new).tolist() == [[3, 1, 0, 0, 0], [100, 0, 0, 1, 0]]
+    assert Encode().fit(train).transform(new).tolist() == [[3, 1, 0, 0, 0], [100, 0, 0, 0, 1]]
     assert np.isnan(Encode(fill=False).fit(train).transform(new)[0, 0])
 
 

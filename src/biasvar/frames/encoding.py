@@ -1,17 +1,17 @@
-"""Columns of any kind as a matrix of numbers: dates as days, and labels as indicators."""
+"""The one encoder of columns: it remembers their types, and reads new rows as those types."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from biasvar.checks import check_size
 from biasvar.errors import InputError
-from biasvar.frames.columns import Column, read_array
-from biasvar.frames.table import Labels, Table, side_by_side
+from biasvar.frames.columns import DAY, Column, Kind, read_labels, read_quantity
+from biasvar.frames.table import Table, side_by_side
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.matrices import Coded, Indicators, Matrix
 
-_DAY = 86_400.0
 _WORTH_CODING = 2**17  # cells
 
 
@@ -25,73 +25,126 @@ class Use:
 
 
 @dataclass(frozen=True)
-class Levels:
-    """The categories seen in training and their shares. The first `skipped` get no column."""
+class ColumnType:
+    """What a training column held.
 
-    names: list[str]
-    shares: FloatArray
+    Labels come with their `shares` of the rows, and the first `skipped` get no indicator. Dates
+    are `zoned` or not; where that is unknown, all are read by their own clocks.
+    """
+
+    kind: Kind
+    labels: tuple[str, ...] = ()
+    shares: FloatArray = field(default_factory=lambda: np.empty(0))
     skipped: int = 0
+    zoned: bool | None = False
 
     @staticmethod
-    def of(labels: Labels, weights: FloatArray | None, skipped: int = 0) -> "Levels":
-        counts = np.bincount(labels.codes, weights)
-        return Levels(labels.levels, counts / counts.sum(), skipped)
+    def of(column: Column, weights: FloatArray | None = None) -> "ColumnType":
+        if column.kind != "label":
+            return ColumnType(column.kind, zoned=column.offsets is not None)
+        counts = np.bincount(column.codes, weights, len(column.labels))[: len(column.labels)]
+        return ColumnType("label", column.labels, counts / (counts.sum() or 1))
 
-    def indicators(self, labels: Labels) -> Indicators:
-        """A new category gets the training shares, and so the average of the known effects."""
-        shares = self.shares[self.skipped :]
-        code = {name: (k - self.skipped) % len(self.names) for k, name in enumerate(self.names)}
-        codes = np.array([code.get(name, len(shares) + 1) for name in labels.levels])
-        return Indicators(codes[labels.codes], shares)
+    def read(self, table: Table, j: int) -> Column:
+        """Read a column of new rows as this type. Labels that are new come after the known."""
+        if self.kind == "label":
+            return read_labels(table.cells(j)).recoded(self.labels)
+        name = table.names[j]
+        column = read_quantity(table.cells(j), name)
+        if np.isnan(column.values[0]) and np.isnan(column.values).all():
+            return Column(self.kind, column.values)
+        if self.zoned is None:
+            column = Column(column.kind, column.clock)
+        if (column.kind, column.offsets is not None) != (self.kind, bool(self.zoned)):
+            raise InputError(
+                f'Column "{name}" held {self} in training, but now holds {ColumnType.of(column)}. '
+                "Give it the type that it had."
+            )
+        return column
+
+    def indicators(self, column: Column) -> Indicators:
+        """A new label gets the training shares, and so the average of the known effects."""
+        shares, known = self.shares[self.skipped :], len(self.labels)
+        places = np.full(len(column.labels) + 1, len(shares) + 1)
+        places[:known] = np.roll(np.arange(known), self.skipped)
+        return Indicators(places[column.codes], shares)
+
+    def __str__(self) -> str:
+        return "times in a zone" if self.zoned else f"{self.kind}s"
 
 
+NUMBERS = ColumnType("number")
+
+
+@dataclass(frozen=True)
 class Encoder:
-    """Remembers how each training column was read. `groups` has, for each column of the matrix,
-    −1 or the place of the label that it indicates."""
+    """Turns columns into a matrix: dates in `date_unit` seconds, and labels as indicators."""
 
-    def fit(self, table: Table, use: Use, weights: FloatArray | None) -> Matrix:
-        self.names = table.names
-        self.kinds: list[str | Levels] = ["number"] * len(table.names)
-        self.terms, self.groups = table.names, [-1] * len(table.names)
+    names: list[str]
+    types: list[ColumnType]
+    date_unit: float = DAY
+
+    @staticmethod
+    def fit(
+        table: Table, use: Use | None, weights: FloatArray | None, date_unit: float = DAY
+    ) -> tuple["Encoder", Matrix]:
+        """Return the encoder and the training rows' matrix. With no `use`, none is a baseline."""
         if (matrix := table.matrix()) is not None:
-            return matrix
-        columns = [table.column(j) for j in range(len(table.names))]
-        self.terms, self.groups, has_constant = [], [], use.intercept
-        for j, (name, column) in enumerate(zip(table.names, columns, strict=True)):
-            if isinstance(column, Column):
-                self.kinds[j], terms = column.kind, [name]
-            else:
-                # A penalty would treat a baseline unlike the other levels.
-                count = len(column.levels)
+            return Encoder(table.names, [NUMBERS] * len(table.names), date_unit), matrix
+        columns, types = table.columns(), []
+        has_constant, width = use is not None and use.intercept, 0
+        for name, column in zip(table.names, columns, strict=True):
+            kind, count = ColumnType.of(column, weights), len(column.labels)
+            width += count or 1
+            if column.kind == "label":
+                what = f'Column "{name}", with {count:,} different labels,'
+                check_size(table.count, width, what, "Leave it out, or merge its rare labels.")
+            if column.kind == "label" and use is not None:
+                # A penalty would treat a baseline unlike the other labels.
                 baseline = has_constant and (count == 2 if use.penalised else count > 1)
-                self.kinds[j], has_constant = Levels.of(column, weights, baseline), True
-                terms = [f"{name}[{level}]" for level in column.levels[baseline:]]
-                check_size(
-                    table.count,
-                    len(self.terms) + count,
-                    f'Column "{name}", with {count:,} different labels,',
-                    "Leave it out, or merge its rare labels.",
-                )
-            self.terms += terms
-            self.groups += [-1 if isinstance(column, Column) else j] * len(terms)
-        return self._join(columns)
+                kind, has_constant = replace(kind, skipped=int(baseline)), True
+            types.append(kind)
+        encoder = Encoder(table.names, types, date_unit)
+        return encoder, encoder.join(require_every_label(table, columns))
+
+    @property
+    def terms(self) -> list[str]:
+        """Name the matrix's columns."""
+        terms = []
+        for name, kind in zip(self.names, self.types, strict=True):
+            labels = kind.labels[kind.skipped :]
+            terms += [f"{name}[{label}]" for label in labels] if kind.kind == "label" else [name]
+        return terms
+
+    @property
+    def owners(self) -> list[int]:
+        """For each of the matrix's columns, the place of the column that it comes from."""
+        counts = (len(t.labels) - t.skipped if t.kind == "label" else 1 for t in self.types)
+        return [j for j, count in enumerate(counts) for _ in range(count)]
+
+    def read(self, table: Table) -> list[Column]:
+        return [kind.read(table, j) for j, kind in enumerate(self.types)]
 
     def transform(self, table: Table) -> Matrix:
-        if all(kind == "number" for kind in self.kinds) and (matrix := table.matrix()) is not None:
+        numbers_only = all(kind.kind == "number" for kind in self.types)
+        if numbers_only and (matrix := table.matrix()) is not None:
             return matrix
-        return self._join([read_as(table, j, kind) for j, kind in enumerate(self.kinds)])
+        return self.join(require_every_label(table, self.read(table)))
 
-    def _join(self, columns: list[Column | Labels]) -> Matrix:
+    def in_units(self, column: Column) -> FloatArray:
+        return column.values / self.date_unit if column.kind == "date" else column.values
+
+    def join(self, columns: Sequence[Column]) -> Matrix:
         numbers, places, labels, width = [], [], [], 0
-        for kind, column in zip(self.kinds, columns, strict=True):
-            if isinstance(column, Column):
-                numbers.append(in_units(column))
-                places.append(width)
-                width += 1
-            elif isinstance(kind, Levels):
+        for kind, column in zip(self.types, columns, strict=True):
+            if kind.kind == "label":
                 label = kind.indicators(column)
                 labels.append((slice(width, width + label.width), label))
                 width += label.width
+            else:
+                numbers.append(self.in_units(column))
+                places.append(width)
+                width += 1
         if not labels:
             return side_by_side(numbers)
         count = len(label.codes)
@@ -100,21 +153,9 @@ class Encoder:
         return coded if count > width and count * width > _WORTH_CODING else coded[:]
 
 
-def in_units(column: Column) -> FloatArray:
-    return column.values / _DAY if column.kind == "date" else column.values
-
-
-def read_as(table: Table, j: int, kind: str | Levels) -> Column | Labels:
-    """Read a column of new rows as the kind that it was in training."""
-    if isinstance(kind, Levels):
-        return table.labels(j)
-    column = table.column(j)
-    if isinstance(column, Labels):
-        levels = read_array(np.array(column.levels, dtype=object))
-        column = Column(levels.kind, levels.values[column.codes])
-    if column.kind != kind and not np.isnan(column.values).all():
-        raise InputError(
-            f'Column "{table.names[j]}" held {kind}s in training, but now holds {column.kind}s. '
-            "Give it the type that it had."
-        )
-    return column
+def require_every_label(table: Table, columns: list[Column]) -> list[Column]:
+    """Refuse a missing label. A missing number shows in the matrix, and is found from there."""
+    for name, column in zip(table.names, columns, strict=True):
+        if column.kind == "label":
+            table.refuse(np.isnan(column.values), f'Column "{name}"', "has no value")
+    return columns

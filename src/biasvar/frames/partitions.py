@@ -20,7 +20,8 @@ from threadpoolctl import threadpool_limits
 
 from biasvar.errors import InputError
 from biasvar.frames.inputs import is_partitioned
-from biasvar.frames.table import CellError, Table, read_numbers, read_vector
+from biasvar.frames.table import CellError, Table
+from biasvar.frames.vectors import read_numbers, read_vector
 from biasvar.numerics.arrays import FloatArray, IntArray
 
 Total = TypeVar("Total")
@@ -214,12 +215,12 @@ def _read(k: int, X: Any, *vectors: Any) -> Part | InputError | None:
         return None
     try:
         X = X.to_frame() if isinstance(X, pd.Series) else X
-        y = read_vector(vectors[0], "y", len(X))
+        y = read_vector(vectors[0], "y", X)
         part = Part(X, y, None, (k << _ROW_BITS) + np.arange(len(X)))
         if not vectors[1:]:
             return part
         name, table = "sample_weight", part.table()
-        weights = read_numbers(read_vector(vectors[1], name, len(X)), name, table)
+        weights = read_numbers(read_vector(vectors[1], name, X), name, table)
         table.refuse(weights < 0, name, "is negative")
     except InputError as error:
         return error

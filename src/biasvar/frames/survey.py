@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd  # type: ignore[import-untyped]
 
+from biasvar.frames.columns import spell
 from biasvar.frames.partitions import Part, Partitions
-from biasvar.frames.table import spell
 
 MOST_LABELS = 2000
 

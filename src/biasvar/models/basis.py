@@ -30,6 +30,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         self.__dict__.pop("feature_names_in_", None)
         if table.named:
             self.feature_names_in_ = np.array(table.names, dtype=object)
+        self._keys = [] if table.frame is None else table.keys
         self.n_features_in_ = len(table.names)
 
     def _require_fitted(self) -> None:
@@ -40,15 +41,15 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         """Match columns by name where both tables have names, and else by position."""
         self._require_fitted()
         table = Table(X)
-        names = list(getattr(self, "feature_names_in_", []))
-        if table.named and names:
-            return table.select(needed or names)
+        if table.has_names_like(self._keys):
+            return table.select(needed or self._keys)
         if len(table.names) != self.n_features_in_:
             raise InputError(
                 f"X has {len(table.names)} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input. Give it the training columns."
             )
-        table.names = names or [f"x{j}" for j in range(self.n_features_in_)]
+        unnamed = [f"x{j}" for j in range(self.n_features_in_)]
+        table.names = list(getattr(self, "feature_names_in_", unnamed))
         return table
 
 
@@ -90,8 +91,7 @@ class Plain(Basis):
     """The columns as they are, with dates and labels encoded."""
 
     def prepare(self, table: Table, y: Any, weights: FloatArray | None, use: Use) -> Rows:
-        self.encoder_ = Encoder()
-        matrix = self.encoder_.fit(table, use, weights)
+        self.encoder_, matrix = Encoder.fit(table, use, weights)
         self.terms_ = self.encoder_.terms
         return Rows(matrix, y, weights)
 

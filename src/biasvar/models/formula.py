@@ -1,8 +1,10 @@
 """A basis written as a formula, evaluated by formulaic."""
 
 import builtins
+import copy
 import keyword
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial, update_wrapper
@@ -15,8 +17,8 @@ from formulaic.transforms import TRANSFORMS, basis_spline  # type: ignore[import
 from biasvar.checks import check_size
 from biasvar.errors import InputError, unknown_name
 from biasvar.frames.columns import Column
-from biasvar.frames.encoding import Levels, Use, in_units, read_as
-from biasvar.frames.table import Labels, Table
+from biasvar.frames.encoding import ColumnType, Encoder, Use, require_every_label
+from biasvar.frames.table import Table
 from biasvar.models.basis import Basis
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.matrices import Matrix
@@ -31,6 +33,7 @@ _TOKEN = re.compile(
 _QUOTED = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'""")
 _CALL = re.compile(r"\w\([^()]*\)|\{[^{}]*\}")
 _IDLE_POWER = re.compile(r"[\w.]+\s*(\^|\*\*)")
+_CALLED = re.compile(r"([\w.]+)\s*\(")
 _CONTEXT = {
     "sqrt": np.sqrt,
     "log1p": np.log1p,
@@ -54,15 +57,11 @@ class Formula(Basis):
 
     def prepare(self, table: Table, y: Any, weights: FloatArray | None, use: Use) -> Rows:
         check_syntax(self.formula)
-        names = _names(table)
-        used = dict.fromkeys(columns_named(self.formula, list(names)))
-        columns = {name: table.column(names[name]) for name in used}
-        self.named_ = table.named
-        self.kinds_ = {
-            name: Levels.of(column, weights) if isinstance(column, Labels) else column.kind
-            for name, column in columns.items()
-        }
-        data = self._data(columns, table)
+        names = columns_named(self.formula, list(_names(table)))
+        used = _used(table, names)
+        columns, self.named_ = used.columns(), table.named
+        self.encoder_ = Encoder(names, [ColumnType.of(column, weights) for column in columns])
+        data = self._data(columns, used)
         with _explained(self.formula):
             terms = self._parse(data, use)
             self._check_size(terms, data)
@@ -77,29 +76,52 @@ class Formula(Basis):
                 counts = data[[name]].assign(_=1.0 if weights is None else weights)
                 totals = counts.groupby(name, observed=True)["_"].sum()
                 self.shares_[name] = (totals / totals.sum()).to_dict()
-        return Rows(self._finite(matrix, table), y, weights)
+        values = self._finite(matrix, table)
+        self._require_row_by_row(data, values)
+        return Rows(values, y, weights)
 
     def needs(self) -> list[str] | None:
-        return list(self.kinds_) if self.named_ else None
+        return self.encoder_.names if self.named_ else None
 
     def expand(self, table: Table) -> Matrix:
-        names = _names(table)
-        columns = {name: read_as(table, names[name], kind) for name, kind in self.kinds_.items()}
+        used = _used(table, self.encoder_.names)
+        data = self._data(self.encoder_.read(used), used)
         with _explained(self.formula):
-            return self._finite(self._evaluate(self._data(columns, table)), table)
+            return self._finite(self._evaluate(data), table)
 
-    def _data(self, columns: dict[str, Column | Labels], table: Table) -> Any:
+    def _data(self, columns: list[Column], table: Table) -> Any:
         """Give formulaic floats, since powers of integers overflow, and categories."""
         import pandas as pd  # type: ignore[import-untyped]  # formulaic's own dependency
 
         data: dict[str, Any] = {}
-        for name, column in columns.items():
-            if isinstance(column, Labels):
-                data[name] = pd.Categorical.from_codes(column.codes, column.levels)
+        for name, column in zip(table.names, require_every_label(table, columns), strict=True):
+            if column.kind == "label":
+                data[name] = pd.Categorical.from_codes(column.codes, column.labels)
             else:
                 table.require_finite(column.values, f'Column "{name}"')
-                data[name] = in_units(column)
+                data[name] = self.encoder_.in_units(column)
         return pd.DataFrame(data)
+
+    def _require_row_by_row(self, data: Any, values: FloatArray) -> None:
+        """Refuse a term such as x - np.mean(x), which new rows would work out among themselves."""
+        for term, column in zip(self.terms_, values.T, strict=True):
+            if {*_CALLED.findall(term)} <= {*TRANSFORMS, *_CONTEXT} - {"lag"}:
+                continue
+            for row in (column.argmin(), column.argmax()):
+                with _explained(self.formula), warnings.catch_warnings(action="ignore"):
+                    alone = self._evaluate(data.iloc[[row]])[0, self.skipped_ :]
+                at, scale = self.terms_.index(term), np.abs(column).max()
+                if not abs(alone[at] - column[row]) <= 1e-9 * scale:
+                    raise InputError(
+                        f"The term {term} depends on the other rows, so it would mean something "
+                        "else for new ones. Use center(x) or scale(x), which keep the training "
+                        "rows' mean and spread, or write the number itself."
+                    )
+
+    @property
+    def _labels(self) -> dict[str, tuple[str, ...]]:
+        kinds = zip(self.encoder_.names, self.encoder_.types, strict=True)
+        return {name: kind.labels for name, kind in kinds if kind.labels}
 
     def _parse(self, data: Any, use: Use) -> Any:
         available = {"__formulaic_variables_available__": list(data)}
@@ -113,7 +135,7 @@ class Formula(Basis):
         return terms
 
     def _check_size(self, terms: Any, data: Any) -> None:
-        labels = {name for name, kind in self.kinds_.items() if isinstance(kind, Levels)}
+        labels = self._labels
 
         def width(expression: str) -> int:
             name = _lone_label(expression, data)
@@ -135,9 +157,9 @@ class Formula(Basis):
                     for level, share in shares.items()
                 )
                 return result
-            if isinstance(kind := self.kinds_[name], Levels):
+            if labels := self._labels.get(name):
                 data = data.assign(
-                    **{name: data[name].astype("category").cat.set_categories(kind.names)}
+                    **{name: data[name].astype("category").cat.set_categories(labels)}
                 )
         return np.asarray(self.spec_.get_model_matrix(data, context=_CONTEXT), dtype=np.float64)
 
@@ -183,6 +205,13 @@ def columns_named(formula: str, columns: list[str], but: str | None = None) -> l
 def _names(table: Table) -> dict[str, int]:
     names = {name: j for j, name in enumerate(table.names)}
     return names | {"x": 0} if table.names == ["x0"] else names
+
+
+def _used(table: Table, names: list[str]) -> Table:
+    places = _names(table)
+    used = copy.copy(table.select([table.keys[places[name]] for name in names]))
+    used.names = names
+    return used
 
 
 def _lone_label(expression: str, data: Any) -> str | None:

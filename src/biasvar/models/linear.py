@@ -11,38 +11,40 @@ from numpy.typing import NDArray
 from biasvar.errors import InputError
 from biasvar.frames.encoding import Use
 from biasvar.frames.inputs import is_partitioned
-from biasvar.frames.table import CellError, Table, read_vector, read_weights
+from biasvar.frames.table import CellError, Table
+from biasvar.frames.vectors import read_vector, read_weights
 from biasvar.models.basis import TableEstimator, fresh_basis
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.doubled import widen
 from biasvar.numerics.least_squares import move_to_zero
 from biasvar.numerics.matrices import Matrix, dense
-from biasvar.numerics.products import NotFiniteError
+from biasvar.numerics.products import NotFiniteError, times
 from biasvar.numerics.rows import Rows, Source, long_block, map_parts
 
 INTERCEPT = "Intercept"
 _MOST_COPIED = 2**19  # cells
-_WITNESS_ROWS = 64
 
 
 @dataclass(frozen=True)
 class Training:
     """The training rows, for results that are computed when asked for.
 
-    A small table is copied. A large one is only borrowed: a few of its rows are kept as witnesses
-    that it has not changed, and a pickle leaves it out, as it does a Dask table.
+    A small table is copied. A large one's X is only borrowed, with a `checksum` of each row that
+    shows any change to it, and a pickle leaves it out, as it does a Dask table.
     """
 
     held: Source | None
-    witnesses: Rows | None
+    checksum: FloatArray | None
     numbers: IntArray | None  # their places, if some of the rows given had no weight
     given: int = 0  # how many those were; 0 in a pickle that does not say
 
     @staticmethod
     def of(rows: Rows, numbers: IntArray | None, given: int) -> "Training":
-        if rows.shape[0] * rows.shape[1] > _MOST_COPIED:
-            return Training(rows, _copied(rows.sample(_WITNESS_ROWS)), numbers, given)
-        return Training(_copied(rows), None, numbers, given)
+        small = rows.shape[0] * rows.shape[1] <= _MOST_COPIED
+        X = dense(rows.X).copy("K") if small else rows.X
+        weights = None if rows.weights is None else rows.weights.copy()
+        held = Rows(X, rows.y.copy(), weights, rows.low)
+        return Training(held, None if small else _checksum(X), numbers, given)
 
     def rows(self) -> Rows:
         if not isinstance(rows := self.source(), Rows):
@@ -58,20 +60,22 @@ class Training:
                 "This needs the training rows, which were too many to pickle with the model. "
                 "Ask before pickling, or fit again."
             )
-        if self.witnesses is not None:
-            now, then = vars(_copied(self.held.sample(_WITNESS_ROWS))), vars(self.witnesses)
-            if not all(np.array_equal(now[name], then[name]) for name in now):
-                raise InputError("The training data has changed since the fit. Fit again.")
+        borrowed = isinstance(self.held, Rows) and self.checksum is not None
+        if borrowed and not np.array_equal(_checksum(self.held.X), self.checksum):
+            raise InputError("The training data has changed since the fit. Fit again.")
         return self.held
 
     def __reduce__(self) -> tuple[Any, ...]:
-        copied = self.witnesses is None and isinstance(self.held, Rows)
+        copied = self.checksum is None and isinstance(self.held, Rows)
         return Training, (self.held, None, self.numbers, self.given) if copied else (None,) * 3
 
 
-def _copied(rows: Rows) -> Rows:
-    weights = None if rows.weights is None else rows.weights.copy()
-    return Rows(dense(rows.X).copy("K"), rows.y.copy(), weights, rows.low)
+def _checksum(X: Matrix) -> FloatArray:
+    mixture, origin = np.sqrt(np.arange(2.0, X.shape[1] + 2)), np.zeros(X.shape[1])
+    try:
+        return map_parts(lambda held: times(held, origin, mixture), X, long_block(X))
+    except NotFiniteError:  # a fit reports this itself
+        return np.empty(0)
 
 
 class LinearModel(TableEstimator):
@@ -96,7 +100,7 @@ class LinearModel(TableEstimator):
         if is_partitioned(X):
             return self._fit_partitions(X, y, sample_weight)
         use, table, weights = self._use(), Table(X), None
-        y, given = read_vector(y, "y", table.count), table.count
+        y, given = read_vector(y, "y", table.native), table.count
         if sample_weight is not None:
             weights = read_weights(sample_weight, table)
             if not weights.all():

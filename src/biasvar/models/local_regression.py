@@ -5,14 +5,13 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.utils.validation import validate_data
 
 from biasvar.checks import check_memory, check_share
-from biasvar.errors import InputError, unknown_name
-from biasvar.frames.encoding import Levels
-from biasvar.frames.table import Table, read_moments, read_numbers, read_vector, read_weights
+from biasvar.errors import unknown_name
+from biasvar.frames.table import Table
+from biasvar.frames.vectors import read_moments, read_numbers, read_vector, read_weights
 from biasvar.models.basis import TableEstimator
-from biasvar.models.local_inputs import Layout, in_range, read_setting
+from biasvar.models.local_inputs import encode, in_range, positions, read_setting, units
 from biasvar.numerics.arrays import BoolArray, FloatArray
 from biasvar.numerics.local.fitted import Fitted
 from biasvar.numerics.local.search import Search
@@ -60,15 +59,15 @@ class LocalRegression(RegressorMixin, TableEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Sort the rows and settle the bandwidth. A row of zero weight is left out."""
         table = Table(X)
-        y = in_range(read_numbers(read_vector(y, "y", table.count), "y", table), "y", table)
+        y = in_range(read_numbers(read_vector(y, "y", table.native), "y", table), "y", table)
         weight = None if sample_weight is None else read_weights(sample_weight, table)
-        layout, x = Layout.read(table, weight)
-        setting = read_setting(vars(self), layout)
+        encoder, x = encode(table, weight)
+        setting = read_setting(vars(self), encoder)
         used = None if weight is None or weight.all() else weight > 0
         if weight is not None and used is not None:
             x, y, weight = x[used], y[used], weight[used]
         self._note_columns(table)
-        self._layout, self._used, self._fitted = layout, used, Fitted(setting, x, y, weight)
+        self._encoder, self._used, self._fitted = encoder, used, Fitted(setting, x, y, weight)
         return self
 
     def predict(self, X: Any) -> FloatArray:
@@ -93,8 +92,8 @@ class LocalRegression(RegressorMixin, TableEstimator):  # type: ignore[misc]
         """The local polynomial's slopes, in X's shape: per day for a date, and NaN for a label."""
         x = self._read(X)
         slopes = self._fitted.each(x, lambda at: self._fitted.curve.fits(at, True)[:, 2:])
-        slopes = slopes[:, self._firsts] * self._layout.units
-        slopes[:, [isinstance(kind, Levels) for kind in self._layout.kinds]] = np.nan
+        slopes = slopes[:, self._firsts] * units(self._encoder)
+        slopes[:, [kind.kind == "label" for kind in self._encoder.types]] = np.nan
         return slopes
 
     def leverage(self, X: Any) -> FloatArray:
@@ -134,7 +133,7 @@ class LocalRegression(RegressorMixin, TableEstimator):  # type: ignore[misc]
     def bandwidth_(self) -> Any:
         """A number for one column, else one a column. If it varies, that for each training row."""
         self._require_fitted()
-        radii = self._fitted.bandwidth[..., self._firsts] / self._layout.units
+        radii = self._fitted.bandwidth[..., self._firsts] / units(self._encoder)
         if radii.ndim == 2:
             radii = self._with_unused(radii, np.nan)
         return radii.take(0, axis=-1) if self.n_features_in_ == 1 else radii
@@ -145,7 +144,7 @@ class LocalRegression(RegressorMixin, TableEstimator):  # type: ignore[misc]
         self._require_fitted()
         return [
             replace(search, bandwidths=search.bandwidths / unit, chosen=search.chosen / unit)
-            for search, unit in zip(self._fitted.searches, self._layout.units, strict=False)
+            for search, unit in zip(self._fitted.searches, units(self._encoder), strict=False)
         ]
 
     @property
@@ -164,20 +163,12 @@ class LocalRegression(RegressorMixin, TableEstimator):  # type: ignore[misc]
 
     @property
     def _firsts(self) -> list[int]:
-        owners = self._layout.owners
+        owners = self._encoder.owners
         return [owners.index(column) for column in range(self.n_features_in_)]
 
     def _read(self, X: Any) -> FloatArray:
-        self._require_fitted()
-        table, names = Table(X), list(getattr(self, "feature_names_in_", []))
-        given = table.names if table.named else []
-        same = len(table.names) == self.n_features_in_ and given == names
-        try:
-            if not same:  # scikit-learn's check takes as long as a small fit
-                validate_data(self, table.native, skip_check_array=True, reset=False)
-        except ValueError as error:
-            raise InputError(f"{error}\nPass the columns that the model was fitted on.") from error
-        return self._layout.numbers(table)
+        table = self._new_table(X)
+        return positions(self._encoder, self._encoder.transform(table), table)
 
     def _with_unused(self, values: FloatArray, filler: float) -> FloatArray:
         if self._used is None:

@@ -30,7 +30,7 @@ class Surface:
 
 def local_shape(model: LocalRegression, target: str) -> Smooth | Surface:
     """The model keeps one point for each distinct row of X, with the mean of its y."""
-    fitted, kinds, freedom = model._fitted, model._layout.kinds, model.degrees_of_freedom_
+    fitted, kinds, freedom = model._fitted, model._encoder.types, model.degrees_of_freedom_
     default = ["x"] if len(kinds) == 1 else [f"x{j}" for j in range(len(kinds))]
     names = [str(name) for name in getattr(model, "feature_names_in_", default)]
     points, searches = fitted.curve.points, [*model.search_, *[None] * len(kinds)]
@@ -38,7 +38,7 @@ def local_shape(model: LocalRegression, target: str) -> Smooth | Surface:
     kind = SmoothOfMeans if len(points) < len(fitted.x) else Smooth
 
     def smooth(j: int, x: Any, arrays: Any, bandwidth: Any) -> Smooth:
-        x = (1e6 * x).astype("datetime64[us]") if kinds[j] == "date" else x
+        x = (1e6 * x).astype("datetime64[us]") if kinds[j].kind == "date" else x
         y, fit, low, high, widened = arrays
         rest = 0.95, "mean", bandwidth, freedom, searches[j]
         return kind(names[j], target, x, y, fit, low, high, widened > 0, *rest)

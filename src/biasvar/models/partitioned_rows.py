@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biasvar.errors import InputError
-from biasvar.frames.encoding import Levels, Use
+from biasvar.frames.columns import spell
+from biasvar.frames.encoding import Use
 from biasvar.frames.partitions import Part, Partitions, Total
 from biasvar.frames.survey import MOST_LABELS, Survey, Watch
-from biasvar.frames.table import Table, read_numbers, spell
+from biasvar.frames.table import Table
+from biasvar.frames.vectors import read_numbers
 from biasvar.models.basis import Basis, Borrowed, Plain
 from biasvar.models.classifier import LinearClassifier, number_classes
 from biasvar.models.linear import LinearModel
@@ -174,9 +176,9 @@ def _count_labels(basis: Any, shares: Callable[[str, list[Any]], FloatArray]) ->
             basis.shares_[name] = dict(zip(old, shares(name, list(old)), strict=True))
     elif not isinstance(basis, Borrowed):
         encoder = basis.encoder_
-        for j, (name, kind) in enumerate(zip(encoder.names, encoder.kinds, strict=True)):
-            if isinstance(kind, Levels):
-                encoder.kinds[j] = replace(kind, shares=shares(name, kind.names))
+        for j, (name, kind) in enumerate(zip(encoder.names, encoder.types, strict=True)):
+            if kind.labels:
+                encoder.types[j] = replace(kind, shares=shares(name, list(kind.labels)))
 
 
 def _shares(survey: Survey, names: list[str], name: str, labels: list[Any]) -> FloatArray:

@@ -34,9 +34,9 @@ class Polynomial(Basis):
 
     def prepare(self, table: Table, y: Any, weights: FloatArray | None, use: Use) -> Rows:
         degree = check_whole(self.degree, "degree", 0, _HIGHEST_DEGREE)
-        self.encoder_ = Encoder()
-        matrix = self.encoder_.fit(table, use, weights)
-        groups = tuple(self.encoder_.groups)
+        self.encoder_, matrix = Encoder.fit(table, use, weights)
+        types = self.encoder_.types
+        groups = tuple(j if types[j].labels else -1 for j in self.encoder_.owners)
         count, what = count_terms(groups, degree), f"Degree {degree} in {len(groups):,} columns"
         check_size(table.count, count, what, _REMEDY)
         if count > _MOST_TERMS:

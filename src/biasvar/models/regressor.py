@@ -9,7 +9,8 @@ from sklearn.base import RegressorMixin
 
 from biasvar.checks import check_memory, check_share
 from biasvar.errors import unknown_name
-from biasvar.frames.table import Table, read_moments, read_numbers
+from biasvar.frames.table import Table
+from biasvar.frames.vectors import read_moments, read_numbers
 from biasvar.models.linear import LinearModel
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.least_squares import Solution

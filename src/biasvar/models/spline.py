@@ -30,8 +30,7 @@ class Spline(Basis):
 
     def prepare(self, table: Table, y: Any, weights: FloatArray | None, use: Use) -> Rows:
         df = check_whole(self.df, "df", 1, _MOST_DF)
-        self.encoder_ = Encoder()
-        matrix = self.encoder_.fit(table, use, weights)
+        self.encoder_, matrix = Encoder.fit(table, use, weights)
         table.require_finite_matrix(matrix, self.encoder_.terms)
         # Coded indicators have two values each, and so stay as they are.
         numbers, places = _numbers(matrix)

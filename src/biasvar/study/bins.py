@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from biasvar.frames.columns import Column
+from biasvar.frames.columns import Column, by_frequency
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.study.repeats import renumbered
 
@@ -14,10 +14,10 @@ def cut(column: Column, most: int) -> IntArray:
     """Number each row's bin. Rare labels share one after the rest, and missing cells the last."""
     present = np.isfinite(column.values)
     values, level, counts = np.unique(column.values[present], False, True, True)
-    if len(values) <= most:
+    if column.kind == "label":
+        level, bin_of = by_frequency(column.values[present]), np.arange(len(values)).clip(max=most)
+    elif len(values) <= most:
         bin_of = np.arange(len(values))
-    elif column.kind == "label":
-        bin_of = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), most)
     else:
         bin_of = (np.cumsum(counts) - counts // 2 - 1) * most // counts.sum()
     bins = np.full(len(present), most + 1)

@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 import biasvar
-from biasvar.frames.columns import read_columns
+from biasvar.frames.table import read_columns
 from biasvar.models.linear import LinearModel
 from biasvar.study.clones import last_step
 from biasvar.study.sample import column_names

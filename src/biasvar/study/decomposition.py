@@ -122,7 +122,7 @@ def analyse(models: list[Any], setting: Setting, noise: Estimate | float | None)
 def model_name(model: Any) -> str:
     if hasattr(model, "steps"):
         before = ", ".join(type(step).__name__ for _, step in model.steps[:-1])
-        own = type(model.steps[0][1]).__module__.startswith("biasvar.cli")
+        own = type(model.steps[0][1]).__module__.startswith("biasvar.models.prepare")
         return model_name(model.steps[-1][1]) + (f" after {before}" if before and not own else "")
     text = " ".join(repr(model).split())
     return text if len(text) <= _LONGEST_NAME else f"{type(model).__name__}(...)"

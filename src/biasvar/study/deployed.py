@@ -1,22 +1,27 @@
 """Rows met in use, checked against the training table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
 from biasvar.errors import InputError
-from biasvar.frames.columns import Column, read_array, read_columns
+from biasvar.frames.columns import Column
+from biasvar.frames.encoding import ColumnType
 from biasvar.frames.inputs import as_frame, check_inputs
-from biasvar.numerics.arrays import IntArray
+from biasvar.frames.table import as_table, read_columns
+from biasvar.frames.vectors import require_same_order
+from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.study.repeats import renumbered
-from biasvar.study.sample import Sample, column_cells, column_names, side_column
+from biasvar.study.sample import Sample, column_names, side_column
 from biasvar.study.setting import Options
 from biasvar.study.target import Target, read_target
 from biasvar.study.timeline import time_blocks
 
 _FEWEST_ROWS = 10
+_ROUNDING = 5e-6  # the most that six digits, or six decimals, change a value by
+_NEGLIGIBLE = 1e-3  # of a column's range
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,7 @@ def check_deployed(deployed: Any, sample: Sample, options: Options) -> Deployed:
     X = _same_columns(given, sample.X)
     if len(X) < _FEWEST_ROWS:
         raise InputError(f"Too few deployed rows: {len(X)}. Measuring shift needs {_FEWEST_ROWS}.")
+    require_same_order(X, y, "the deployed y")
     return Deployed(X, None if y is None else _target(y, sample, len(X)), _units(given, options))
 
 
@@ -82,16 +88,23 @@ def _units(X: Any, options: Options) -> IntArray:
 
 def joint_columns(old: Any, new: Any) -> list[Column]:
     """Read the old rows and then the new ones as one table, so that labels share their codes."""
-    joint = []
-    pairs = zip(column_names(old), read_columns(old), read_columns(new), strict=True)
-    for j, (name, before, after) in enumerate(pairs):
-        if "label" in (before.kind, after.kind):
-            cells = [column_cells(X, j).astype(object) for X in (old, new)]
-            joint.append(read_array(np.concatenate(cells)))
-        elif before.kind == after.kind or np.isnan(after.values).all():
-            joint.append(Column(before.kind, np.concatenate([before.values, after.values])))
-        else:
-            raise InputError(
-                f'Column "{name}" holds {before.kind}s in X but {after.kind}s in the deployed rows.'
-            )
+    joint, table = [], as_table(new)
+    for j, before in enumerate(read_columns(old)):
+        after = ColumnType.of(before).read(table, j)
+        values = _unrounded(after.values, before.values) if after.kind == "number" else after.values
+        both = Column(before.kind, np.append(before.values, values), after.labels)
+        if before.offsets is not None:
+            both = replace(both, offsets=np.append(before.clock, after.clock) - both.values)
+        joint.append(both)
     return joint
+
+
+def _unrounded(new: FloatArray, old: FloatArray) -> FloatArray:
+    """Take a new value for an old one where saving either in a file explains their difference."""
+    known = np.unique(old[np.isfinite(old)])
+    if not len(known):
+        return new
+    nearest = known[np.searchsorted((known[1:] + known[:-1]) / 2, new)]
+    slack = _ROUNDING * np.maximum(np.abs(nearest), 0.1)
+    slack = np.minimum(slack, _NEGLIGIBLE * (np.ptp(known) or np.abs(known[0])))
+    return np.where(np.abs(new - nearest) <= slack, nearest, new)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from biasvar.frames.columns import read_columns
+from biasvar.frames.table import read_columns
 from biasvar.numerics.arrays import FloatArray
 from biasvar.study.decomposition import Analysis
 from biasvar.study.measured import Measured, mean_of

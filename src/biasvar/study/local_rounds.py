@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from biasvar.models.local_inputs import Layout, read_setting
+from biasvar.frames.encoding import NUMBERS, Encoder
+from biasvar.models.local_inputs import read_setting
 from biasvar.models.local_regression import LocalRegression
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.local.fitted import Fitted, rows_in_span
@@ -26,7 +27,10 @@ def can_lay_end_to_end(model: Any, X: Any) -> bool:
 @dataclass(frozen=True)
 class LocalRounds(Rounds):
     def _at_once(self, draws: list[Draw]) -> list[Outcome | None]:
-        setting, count = read_setting(vars(self.model), Layout(["number"])), len(self.points.X)
+        setting, count = (
+            read_setting(vars(self.model), Encoder(["x"], [NUMBERS])),
+            len(self.points.X),
+        )
         x = np.array([np.append(self.points.X, draw.X) for draw in draws], dtype=np.float64)
         x -= x.min()
         extents = np.ptp(x[:, count:], axis=1)

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import chdtrc
 
 from biasvar.frames.columns import Column
+from biasvar.frames.features import make_features
 from biasvar.numerics.arrays import BoolArray, FloatArray, IntArray
 from biasvar.study.bins import SURE, bin_means, chance_of_spread, cut
-from biasvar.study.encoding import encode_columns
 from biasvar.study.losses import loss_named
 from biasvar.study.noise import refit_references
 from biasvar.study.sample import Sample
@@ -47,13 +47,13 @@ class Eras:
     def chance_of_new(self, setting: Setting) -> FloatArray:
         """Cross-fit the chance that a row with its inputs is new, were the sides equally many."""
         era, rng = self.new.astype(np.intp), setting.rng("eras")
-        encoded = encode_columns(self.columns, self.names)
-        sample = Sample(encoded.matrix, Target("era", era, era, (0, 1)), self.units)
+        features = make_features(self.columns, self.names)
+        sample = Sample(features.matrix, Target("era", era, era, (0, 1)), self.units)
         setting = replace(setting, sample=sample, loss=loss_named("brier"))
         counts = np.bincount(era)
         trained = rng.random(len(era)) < (3 * _MOST_TRAINED / counts)[era]
         panel = thin(setting.splitter("eras").slices(3), trained, np.ones(len(era), dtype=bool))
-        fits = refit_references(setting, encoded, [panel], "Shift")[0][1][..., 1].mean(axis=0)
+        fits = refit_references(setting, features, [panel], "Shift")[0][1][..., 1].mean(axis=0)
         share = self.new[trained].mean()
         # The learners that predict best, of which a constant is one, are averaged.
         fits = np.column_stack([fits, np.full(len(era), share)])

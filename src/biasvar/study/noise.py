@@ -1,6 +1,5 @@
 """The noise floor: the error that no model could avoid with these columns."""
 
-import hashlib
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, Unpack
@@ -8,14 +7,16 @@ from typing import Any, Unpack
 import numpy as np
 
 from biasvar.errors import InputError
+from biasvar.frames.features import Features, make_features
+from biasvar.frames.table import read_columns
 from biasvar.numerics.arrays import FloatArray, IntArray
-from biasvar.study.encoding import Encoded, encode
 from biasvar.study.estimate import Estimate
 from biasvar.study.losses import loss_named
 from biasvar.study.measured import Measured, exactly, mean_of
+from biasvar.study.origin import Origin
 from biasvar.study.refit import Job, describe_failures, refit, stack_predictions
-from biasvar.study.repeats import renumbered
-from biasvar.study.sample import LARGE
+from biasvar.study.repeats import label_equal_rows, renumbered
+from biasvar.study.sample import LARGE, column_names
 from biasvar.study.setting import Options, Setting, prepare
 from biasvar.study.splits import Panel, require_training_rows, thin
 from biasvar.study.stacking import stack_weights
@@ -54,7 +55,7 @@ class NoiseFloor(Estimate):
 
     loss: str
     floor: Floor = field(repr=False, compare=False)
-    fingerprint: bytes = field(repr=False)
+    origin: Origin = field(repr=False, compare=False)
 
 
 def noise_floor(
@@ -69,7 +70,7 @@ def noise_floor(
     setting = prepare(X, y, named, **options)
     floor = measure_floor(setting)
     ends = floor.estimate()
-    return NoiseFloor(ends.value, ends.low, ends.high, named.name, floor, _fingerprint(setting))
+    return NoiseFloor(ends.value, ends.low, ends.high, named.name, floor, Origin.of(setting.sample))
 
 
 def check_noise(noise: Any) -> None:
@@ -85,10 +86,16 @@ def floor_for(setting: Setting, noise: Estimate | float | None) -> Floor:
     if noise is None:
         return measure_floor(setting)
     if isinstance(noise, NoiseFloor):
+        here = Origin.of(setting.sample)
         if noise.loss != setting.loss.name:
-            note = f"The noise floor given was for {noise.loss} loss, so it was estimated anew."
-            return replace(measure_floor(setting), notes=(note,))
-        if noise.fingerprint == _fingerprint(setting):
+            other: str | None = f"{noise.loss} loss"
+        else:
+            other = noise.origin.differs_from(here)
+        if other:
+            note = f"The noise floor given was for {other}, so it was estimated anew."
+            floor = measure_floor(setting)
+            return replace(floor, notes=(note, *floor.notes))
+        if noise.origin.target == here.target:
             return noise.floor
     level = exactly(float(noise), setting.sample)
     if not isinstance(noise, Estimate):
@@ -97,16 +104,12 @@ def floor_for(setting: Setting, noise: Estimate | float | None) -> Floor:
     return Floor(level.doubted(above / 1.96), max(below - above, 0))
 
 
-def _fingerprint(setting: Setting) -> bytes:
-    sample = setting.sample
-    return hashlib.sha256(sample.target.values.tobytes() + sample.units.tobytes()).digest()
-
-
 def measure_floor(setting: Setting) -> Floor:
     sample, loss, y = setting.sample, setting.loss, setting.sample.target.values
-    encoded = encode(sample.X)
+    columns = read_columns(sample.X)
+    features = make_features(columns, column_names(sample.X))
     (rows, fits), (fewer, smaller_fits) = refit_references(
-        setting, encoded, _panels(setting), "Noise floor"
+        setting, features, _panels(setting), "Noise floor"
     )
     Y = sample.target.take(rows).matrix()
     weights = stack_weights(fits, Y, sample.units[rows])
@@ -121,7 +124,8 @@ def measure_floor(setting: Setting) -> Floor:
     likely, most = _LIKELY_BIAS * unsettled, _MOST_BIAS * unsettled + fall
     most *= 1 + 2 * most / (abs(terms.mean()) + 1e-300)  # the more is open, the less is known
     if sample.independent and loss.name in ("squared", "brier"):
-        twins, pure = _pure_error(encoded.cells[rows], Y, sample.units[rows])
+        cells = label_equal_rows(column.values for column in columns)
+        twins, pure = _pure_error(cells[rows], Y, sample.units[rows])
         pure *= 0.5 if Y.shape[1] == 2 else 1
         if len(twins) >= _FEWEST_TWINS:
             excess = mean_of(terms[twins] - pure, sample, rows[twins])
@@ -134,11 +138,11 @@ def measure_floor(setting: Setting) -> Floor:
     row_terms = np.full(len(sample), level.value)
     row_terms[rows] = terms
     level = level.at(max(level.value - likely, 0))
-    return Floor(level, most - likely, False, encoded.notes, row_terms, likely)
+    return Floor(level, most - likely, False, features.notes, row_terms, likely)
 
 
 def refit_references(
-    setting: Setting, encoded: Encoded, panels: list[Panel], label: str
+    setting: Setting, features: Features, panels: list[Panel], label: str
 ) -> list[tuple[IntArray, FloatArray]]:
     """Return each panel's tested rows, and their predictions: fits × rows × learners × columns."""
     from biasvar.study.references import References  # printing a fit must not wait for ensembles
@@ -147,8 +151,8 @@ def refit_references(
     centre, scale = (0, 1) if target.classes else (target.values.mean(), target.values.std())
     values = target.values if target.classes else np.round((target.values - centre) / scale, 12)
     job = Job(
-        References(encoded.label_columns, len(target.classes)),
-        replace(sample, X=encoded.matrix, target=Target(target.name, values, values)),
+        References(features.label_columns, len(target.classes)),
+        replace(sample, X=features.matrix, target=Target(target.name, values, values)),
         lambda model, X, target: model.predict(X),
         releases_gil=True,
     )

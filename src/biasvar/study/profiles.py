@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from biasvar.frames.columns import Column, read_columns
+from biasvar.frames.columns import Column
+from biasvar.frames.table import read_columns
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.study.bins import SURE, bin_means, chance_of_spread, cut
 from biasvar.study.decomposition import Analysis
-from biasvar.study.sample import column_cells
 
 _MOST_ROWS = 20_000
 _MOST_BINS = 10
@@ -43,8 +43,8 @@ def profile_inputs(analysis: Analysis) -> tuple[Profile, ...]:
     floor = analysis.floor.row_terms
     bias2 = by_row.loss[rows] - variance - (terms.noise.value if floor is None else floor[rows])
     bias2 += terms.bias2.value - bias2.mean()
-    X, ranked = sample.inputs(rows), []
-    for j, column in enumerate(read_columns(X)):
+    ranked = []
+    for j, column in enumerate(read_columns(sample.inputs(rows))):
         bins = cut(column, int(np.clip(len(rows) // 60, 3, _MOST_BINS)))
         shares = np.bincount(bins) / len(bins)
         if len(shares) < 2:
@@ -67,7 +67,7 @@ def profile_inputs(analysis: Analysis) -> tuple[Profile, ...]:
         Profile(
             analysis.result.features[j],
             tuple(
-                Region(_label(X, j, column, np.flatnonzero(bins == i)), *map(float, numbers))
+                Region(_label(column, np.flatnonzero(bins == i)), *map(float, numbers))
                 for i, numbers in enumerate(zip(shares, *along, strict=True))
             ),
             tuple(uneven),
@@ -83,12 +83,12 @@ def _scaled(values: FloatArray, mean: float, weights: FloatArray | None = None) 
     return values * (mean / now) if now > 0 and mean >= 0 else values - now + mean
 
 
-def _label(X: object, j: int, column: Column, rows: IntArray) -> str:
-    low, high = column.values[rows].min(), column.values[rows].max()
+def _label(column: Column, rows: IntArray) -> str:
+    low, high = column.clock[rows].min(), column.clock[rows].max()
     if not np.isfinite(low):
         return "missing"
     if column.kind == "label":
-        return str(column_cells(X, j)[rows[0]]) if low == high else "rarer labels"
+        return column.labels[int(low)] if low == high else "rarer labels"
     if column.kind == "date":
         ends = [str(np.datetime64(int(end), "s")).removesuffix("T00:00:00") for end in (low, high)]
     else:

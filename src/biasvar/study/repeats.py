@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from biasvar.frames.columns import read_columns
+from biasvar.frames.columns import Column
 from biasvar.numerics.arrays import FloatArray, IntArray
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -31,7 +31,7 @@ def label_equal_rows(columns: Iterable[FloatArray]) -> IntArray:
     return renumbered(key)
 
 
-def label_units(X: Any, y: NDArray[Any], classes: bool) -> IntArray:
+def label_units(columns: list[Column], y: NDArray[Any], classes: bool) -> IntArray:
     """Number the units that a split keeps whole: single rows, or a row with its copies.
 
     Units are numbered in order of y, so that shuffling a table does not change who meets whom.
@@ -39,12 +39,12 @@ def label_units(X: Any, y: NDArray[Any], classes: bool) -> IntArray:
     levels, level, level_size = np.unique(y, return_inverse=True, return_counts=True)
     if len(levels) == len(y):
         return level
-    cell = label_equal_rows(column.values for column in read_columns(X))
+    cell = label_equal_rows(column.values for column in columns)
     keys, group, size = np.unique(level * len(y) + cell, return_inverse=True, return_counts=True)
     group_level = keys // len(y)
     copied = size > 1
     if copied.any() and cell.max() + 1 >= _SAME_TARGET * len(keys):  # then y is no evidence
-        copied &= np.sum(size * (size - 1)) > _BEYOND_CHANCE * len(y) ** 2 * _chance_of_tie(X)
+        copied &= np.sum(size * (size - 1)) > _BEYOND_CHANCE * len(y) ** 2 * _chance_of_tie(columns)
     elif copied.any():
         continuous = (level_size[group_level] <= max(_COMMON_SHARE * len(y), 5)) & (not classes)
         # Rounding makes chance ties, and about twice as many pairs one rounding step apart.
@@ -59,10 +59,10 @@ def label_units(X: Any, y: NDArray[Any], classes: bool) -> IntArray:
     return renumbered(level * len(y) + original)
 
 
-def _chance_of_tie(X: Any) -> float:
+def _chance_of_tie(columns: list[Column]) -> float:
     """The chance that two rows' inputs are equal, if the columns are independent."""
     chance = 1.0
-    for column in read_columns(X):
+    for column in columns:
         values, counts = np.unique(column.values, return_counts=True)
         tie = float(np.sum((counts / counts.sum()) ** 2))
         if column.kind != "label" and len(values := values[np.isfinite(values)]) >= _FINE_LEVELS:

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biasvar.errors import InputError, unknown_name
-from biasvar.frames.columns import Column
+from biasvar.frames.columns import Column, by_frequency, read_labels
 from biasvar.frames.inputs import check_inputs
+from biasvar.frames.table import read_columns
+from biasvar.frames.vectors import require_same_order
 from biasvar.numerics.arrays import IntArray
-from biasvar.study.repeats import label_units, renumbered
+from biasvar.study.repeats import label_units
 from biasvar.study.target import Target, check_learnable, read_cells, read_target
 from biasvar.study.timeline import Timeline, read_timeline
 
@@ -101,15 +103,6 @@ def take_rows(X: Any, rows: IntArray) -> Any:
     return nw.from_native(X, eager_only=True)[rows].to_native()
 
 
-def column_cells(X: Any, j: int) -> NDArray[Any]:
-    if isinstance(X, np.ndarray):
-        return X.reshape(len(X), -1)[:, j]
-    series = nw.from_native(X, eager_only=True)[:, j]
-    cells = np.fromiter(series.to_list(), dtype=object, count=len(series))
-    cells[series.is_null().to_numpy()] = None
-    return cells
-
-
 def column_names(X: Any) -> list[str]:
     if isinstance(X, np.ndarray):
         return [f"x{j}" for j in range(X[:1].size)]
@@ -123,6 +116,7 @@ def check_sample(
     rows = len(target.values)
     if len(X) != rows:
         raise InputError(f"X has {len(X):,} rows but y has {rows:,}. Give one target a row.")
+    require_same_order(X, y, "y")
     if rows < FEWEST_ROWS:
         raise InputError(f"Too few rows: {rows}. Splitting the error needs {FEWEST_ROWS}.")
     check_learnable(target)
@@ -135,8 +129,9 @@ def check_sample(
                 :, [j for j, name in enumerate(X.columns) if name not in named]
             ].to_native()
         )
+    columns = read_columns(X)
     if group_column is not None:
-        groups = renumbered(group_column.values)
+        groups = _in_order_of(target.values, by_frequency(group_column.values))
         _require_units(int(groups.max()) + 1, "groups")
     if clock is not None:
         order = np.lexsort((target.values, clock.values))
@@ -146,13 +141,20 @@ def check_sample(
         return Sample(take_rows(X, order), target.take(order), timeline.blocks, groups, timeline)
     if groups is not None:
         return Sample(X, target, groups, groups)
-    sample = Sample(X, target, label_units(X, target.values, classify))
+    sample = Sample(X, target, label_units(columns, target.values, classify))
     if sample.unit_count < FEWEST_ROWS:
         raise InputError(
             f"Too few rows: all but {sample.unit_count} of the {rows:,} are copies of others. "
             f"Splitting the error needs {FEWEST_ROWS} different rows."
         )
     return sample
+
+
+def _in_order_of(y: NDArray[Any], groups: IntArray) -> IntArray:
+    """Number groups by their least y, so that neither their names nor the rows' order matter."""
+    least = np.full(groups.max() + 1, np.inf)
+    np.minimum.at(least, groups, y)
+    return np.argsort(np.argsort(least, kind="stable"))[groups]
 
 
 def _is_name(given: Any) -> bool:
@@ -171,10 +173,9 @@ def side_column(X: Any, given: Any, option: str) -> Column | None:
     _, column, cells = read_cells(given, option)
     if len(cells) != len(X):
         raise InputError(f"X has {len(X):,} rows but {option} has {len(cells):,}.")
-    if option == "groups":  # long identifiers differ past a float's digits
-        codes = np.unique(cells.astype(str) if cells.dtype == object else cells, False, True)[1]
-        return Column("label", codes.astype(np.float64))
-    return column
+    require_same_order(X, given, option)
+    # Long identifiers differ past a float's digits.
+    return read_labels(cells) if option == "groups" else column
 
 
 def _require_units(count: int, what: str) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biasvar.errors import InputError
-from biasvar.frames.columns import Column, read_array, read_series
+from biasvar.frames.columns import Cells, Column, read_quantity
 from biasvar.frames.inputs import as_array, as_frame
 from biasvar.numerics.arrays import FloatArray, IntArray
 
@@ -39,7 +39,7 @@ class Target:
         return np.eye(len(self.classes))[self.values] if self.classes else self.values[:, None]
 
 
-def read_cells(values: Any, name: str) -> tuple[str, Column, NDArray[Any]]:
+def read_cells(values: Any, name: str) -> tuple[str, Column, Cells]:
     """Read one value a row, none of them missing: its own name, its numbers and its cells."""
     if values is None:
         raise InputError(f"{name} is missing: it is None. Give one value a row.")
@@ -47,10 +47,8 @@ def read_cells(values: Any, name: str) -> tuple[str, Column, NDArray[Any]]:
     cells: Any = as_array(values, name) if frame is None else frame
     if cells.shape[1:] not in ((), (1,)):
         raise InputError(f"{name} must be one column, but its shape is {cells.shape}.")
-    if frame is None:
-        title, column, cells = "", read_array(cells.ravel()), cells.ravel()
-    else:
-        title, column, cells = frame.columns[0], read_series(frame[:, 0]), frame[:, 0].to_numpy()
+    title, cells = ("", cells.ravel()) if frame is None else (frame.columns[0], frame[:, 0])
+    column = read_quantity(cells, name)
     if len(bad := np.flatnonzero(~np.isfinite(column.values))):
         raise InputError(
             f"{name} is missing or infinite in row {bad[0]} (counting from 0; "
@@ -65,7 +63,7 @@ def looks_like_classes(y: Any) -> bool:
 
 
 def read_target(y: Any, classify: bool, role: str = "The target") -> Target:
-    name, column, cells = read_cells(y, role)
+    name, column, given = read_cells(y, role)
     if not classify:
         if column.kind != "number":
             held = "dates" if column.kind == "date" else "text"
@@ -74,6 +72,7 @@ def read_target(y: Any, classify: bool, role: str = "The target") -> Target:
                 "If these are classes, pass a classifier."
             )
         return Target(name or "y", column.values, column.values)
+    cells = given if isinstance(given, np.ndarray) else given.to_numpy()
     if cells.dtype == object:  # scikit-learn takes no numbers or booleans as objects
         cells = np.array(cells.tolist())
     # Classes are numbered as they first appear, so that renaming them changes no split.

@@ -71,7 +71,10 @@ def time_blocks(times: FloatArray) -> IntArray:
 
 def read_timeline(column: Column, order: IntArray, gap: Any, target: Target) -> Timeline:
     if column.kind == "label":
-        raise InputError("time holds text that is not ISO dates. Pass dates or numbers.")
+        raise InputError(
+            "time holds text that is not dates or times in an unambiguous spelling, such as "
+            "2024-01-31. Convert it to dates, or pass numbers."
+        )
     times = column.values[order]
     moment = renumbered(times)
     if gap is None:

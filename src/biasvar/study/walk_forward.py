@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from biasvar.errors import InputError
-from biasvar.frames.columns import read_columns
+from biasvar.frames.table import read_columns
 from biasvar.numerics.arrays import FloatArray
 from biasvar.study.decomposition import Analysis, analyse
 from biasvar.study.estimate import Estimate
@@ -127,7 +127,7 @@ def _causes(analysis: Analysis, walk: _Walk, amount: Measured, memory: float) ->
     rows = np.sort(analysis.setting.rng("shift").permutation(len(sample))[: 2 * MOST_COMPARED])
     eras = Eras(
         list(analysis.result.features),
-        list(read_columns(sample.inputs(rows))),
+        read_columns(sample.inputs(rows)),
         rows >= walk.seam,
         renumbered(sample.units[rows]),
         renumbered(walk.timeline.stretches(4 * memory)[rows]),

@@ -12,12 +12,13 @@ from typing import Any
 
 import polars as pl
 from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
+from sklearn.utils import InputTags, get_tags
 
 import biasvar
-from biasvar.cli.shared.prepare import Encode, Fill
 from biasvar.errors import InputError, unknown_name
+from biasvar.models.prepare import AsPandas, Encode, Fill
 
 # Each name's regressor and classifier.
 _NAMED: dict[str, tuple[str | None, str | None]] = {
@@ -39,6 +40,7 @@ _NAMED: dict[str, tuple[str | None, str | None]] = {
 }
 _CLASS_LOSSES = ("brier", "log", "zero_one")
 _WORDS = {"true": True, "false": False, "none": None}
+_MOST_DENSE_LABELS = 1000  # a tree finds the same splits in a sparse matrix, and far sooner
 _SHORT_KEYS = {"k": "n_neighbors"}
 
 
@@ -74,23 +76,31 @@ def prepared(model: Any, tables: Sequence[pl.DataFrame], *, standardize: bool = 
     """Put the step that the model needs for these tables before it, or return it as it is."""
     columns = [column for table in tables for column in table]
     gaps = any(column.has_nulls() for column in columns)
-    if isinstance(model, Pipeline):  # the user's own, which expects the columns as they are
-        return model
     if not tables:  # a simulation's inputs are an array of numbers, all on one scale
         return model
-    if type(model).__module__.startswith("biasvar."):
+    parts = [model, *model.get_params().values()]
+    if any(isinstance(part, Pipeline | ColumnTransformer) for part in parts):
+        step: Any = AsPandas()
+    elif type(model).__module__.startswith("biasvar."):
         if not gaps:
             return model
         # A flag would be one more dimension for a local fit's neighbourhoods.
         step = Fill(flag="bandwidth" not in model.get_params())
     else:
-        fill = not (hasattr(model, "__sklearn_tags__") and get_tags(model).input_tags.allow_nan)
         # Other libraries refuse some characters in names: LightGBM a comma, XGBoost a bracket.
         plain = type(model).__module__.startswith("sklearn.")
         if plain and not (standardize or gaps) and all(c.dtype.is_numeric() for c in columns):
             return model
-        step = Encode(fill=fill or standardize, standardize=standardize)
+        step = _encoding(model, tables[0], standardize)
     return Pipeline([("prepare", step), ("model", model)])
+
+
+def _encoding(model: Any, table: pl.DataFrame, standardize: bool) -> Encode:
+    takes = get_tags(model).input_tags if hasattr(model, "__sklearn_tags__") else InputTags()
+    labels = sum(c.n_unique() for c in table if c.dtype in (pl.String, pl.Categorical))
+    is_tree = hasattr(type(model), "feature_importances_")
+    dense = not (labels > _MOST_DENSE_LABELS and is_tree and takes.sparse)
+    return Encode(standardize or not (takes.allow_nan and dense), standardize, dense)
 
 
 def parameter_name(model: Any, key: str) -> str:
@@ -133,7 +143,7 @@ def parse_value(text: str) -> Any:
     """A number, truth value, None or tuple, or else the text itself. Nothing is evaluated."""
     try:
         return _WORDS[text.lower()] if text.lower() in _WORDS else ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError):
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):  # deep nesting
         return text
 
 
@@ -147,7 +157,7 @@ def _path_of(name: str, classify: bool, y: pl.Series) -> str:
                 f'"{y.name}" holds measurements, not classes. Use --model linear and squared loss.'
             )
         return classifier
-    if y.dtype == pl.String or regressor is None:
+    if y.dtype in (pl.String, pl.Categorical) or regressor is None:
         raise InputError(
             f'The target "{y.name}" holds text, such as "{y[0]}", but {name} with squared loss '
             "predicts numbers. Use --model logistic, or another classifier."

@@ -1,4 +1,4 @@
-"""X as one matrix for the reference learners. It never sees y, so all rows may shape it."""
+"""Columns as features for flexible learners. They never see y, so all rows may shape them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,34 +8,24 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from biasvar.frames.columns import Column, read_columns
-from biasvar.numerics.arrays import FloatArray, IntArray
-from biasvar.study.repeats import label_equal_rows
-from biasvar.study.sample import column_names
+from biasvar.frames.columns import DAY, Column, by_frequency
+from biasvar.numerics.arrays import FloatArray
 
 FEW_LEVELS = 4  # up to here a label is only indicators; past it, also a learned number
-_DAY = 86_400.0
+_UNIX_TIMES = 1e8, 2.0**32  # seconds: from 1973 to 2106
 _LONG_TAIL = 5.0  # standard deviations beyond which a column is also given by its ranks
 
 
 @dataclass(frozen=True)
-class Encoded:
-    """Standardised numbers, then `label_columns` columns of codes, the commonest label being 0.
-
-    Rows with equal inputs have equal `cells`.
-    """
+class Features:
+    """Standardised numbers, then `label_columns` columns of codes, the commonest label being 0."""
 
     matrix: FloatArray
     label_columns: int
-    cells: IntArray
     notes: tuple[str, ...]
 
 
-def encode(X: Any) -> Encoded:
-    return encode_columns(list(read_columns(X)), column_names(X))
-
-
-def encode_columns(columns: list[Column], names: list[str]) -> Encoded:
+def make_features(columns: list[Column], names: list[str]) -> Features:
     numbers: list[FloatArray] = []
     labels: list[FloatArray] = []
     notes, rows = [], len(columns[0].values)
@@ -55,8 +45,7 @@ def encode_columns(columns: list[Column], names: list[str]) -> Encoded:
             first = 1 if codes.max() == 1 else 0
             numbers += [_standardise(codes == code) for code in range(first, int(codes.max()) + 1)]
     matrix = np.ascontiguousarray(np.array((numbers or [np.zeros(rows)]) + labels).T)
-    cells = label_equal_rows(column.values for column in columns)
-    return Encoded(matrix, len(labels), cells, tuple(notes))
+    return Features(matrix, len(labels), tuple(notes))
 
 
 def _standardise(values: Any) -> FloatArray:
@@ -69,20 +58,21 @@ def _standardise(values: Any) -> FloatArray:
 
 def _codes_by_frequency(values: FloatArray) -> FloatArray:
     """Missing is a label like any other. Labels seen once teach nothing, and share one code."""
-    _, level, count = np.unique(values, return_inverse=True, return_counts=True)
-    rank = np.argsort(np.argsort(-count, kind="stable"))
-    return np.minimum(rank, np.sum(count > 1))[level].astype(np.float64)
+    codes = by_frequency(values)
+    return np.minimum(codes, np.sum(np.bincount(codes) > 1)).astype(np.float64)
 
 
 def _numbers(column: Column) -> Iterator[FloatArray]:
     present = np.isfinite(column.values)
     if not present.any():
         return
-    values = np.ascontiguousarray(column.values)
     if not present.all():
-        values = np.where(present, values, np.median(values[present]))
         yield _standardise(present)
-    for part in [values, *(_calendar(values) if column.kind == "date" else [])]:
+    values, clock = (
+        np.where(present, each, 0.0 if present.all() else np.median(each[present]))
+        for each in (column.values, column.clock)
+    )
+    for part in [values, *_calendar(clock if column.kind == "date" else _unix_seconds(values))]:
         if part.min() < part.max():
             yield (standard := _standardise(part))
             if np.abs(standard).max() > max(_LONG_TAIL, 1.3 * np.sqrt(2 * np.log(len(part)))):
@@ -91,11 +81,23 @@ def _numbers(column: Column) -> Iterator[FloatArray]:
                     yield _standardise(ndtri(ranks / (len(part) + 1)))
 
 
+def _unix_seconds(values: FloatArray) -> FloatArray:
+    """Return numbers that may count time since 1970 as seconds, and else one moment.
+
+    A wrong guess costs little: the learners pass over features that tell nothing.
+    """
+    least, most = values.min(), values.max()
+    for ticks in (1, 1e3, 1e6, 1e9):
+        if _UNIX_TIMES[0] <= least / ticks and most / ticks <= _UNIX_TIMES[1]:
+            return values / ticks
+    return values[:1]
+
+
 def _calendar(seconds: FloatArray) -> Iterator[FloatArray]:
     """Yield the position in the day, week and year, for each that the dates pass through twice."""
-    days = seconds / _DAY
+    days = seconds / DAY
     if np.ptp(days) > 2:
-        yield np.round(seconds) % _DAY
+        yield np.round(seconds) % DAY
     if np.ptp(days) > 14:
         yield (np.floor(days) + 3) % 7  # from Monday, so that the weekend is one step
     if np.ptp(days) > 730:
