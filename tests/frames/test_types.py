@@ -32,6 +32,16 @@ def test_categories_of_integers_are_labels_in_a_study(shops):
     ]
 
 
+def test_serial_numbers_as_text_are_labels_in_every_refit(shops):
+    shop, y, _ = shops
+    serial, named = (
+        bv.diagnose(bv.Ridge(1.0), pd.DataFrame({"store": store}), y, noise=1, remedy_seconds=0)
+        for store in (shop.astype(str), [f"s{k}" for k in shop])
+    )
+    assert serial.notes == ()
+    assert serial.variance.value == pytest.approx(named.variance.value)
+
+
 INSTANTS = pd.date_range("2024-03-30", periods=60, freq="h", tz="UTC")
 ZONED = {
     "Tokyo": pd.DataFrame({"t": INSTANTS.tz_convert("Asia/Tokyo")}),

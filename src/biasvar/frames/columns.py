@@ -71,7 +71,7 @@ def read_column(cells: Cells, name: str) -> Column:
     if (times := _as_times(column, name)) is not None:
         return times
     if all(isinstance(cell, str | Number) or is_missing(cell) for cell in distinct):
-        require_labels(list(column.labels), name)
+        require_labels(list(column.labels), len(codes), name)
     return column
 
 

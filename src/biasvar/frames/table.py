@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from biasvar.errors import InputError, unknown_name
 from biasvar.frames.columns import Cells, Column, read_column
 from biasvar.frames.inputs import as_array, as_frame
+from biasvar.frames.text import labels_judged
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.matrices import Coded, ColumnStack, Matrix
 from biasvar.numerics.rows import map_rows
@@ -138,7 +139,9 @@ def as_table(X: Any) -> Table:
 
 
 def read_columns(X: Any) -> list[Column]:
-    return as_table(X).columns()
+    """Read a study's table, or a part of it, after `as_table(X).columns()` has accepted it."""
+    with labels_judged():
+        return as_table(X).columns()
 
 
 def _worth_stacking(rows: int, columns: int) -> bool:

@@ -2,16 +2,21 @@
 
 import datetime
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
 
 from biasvar.errors import AmbiguousCell, InputError
 
 _FEW_LABELS = 20  # so few get an effect each, which is right for codes and harmless for amounts
+_ROWS_A_CODE = 20  # were they amounts, an effect for each would add only 1/20 to the error
 _MOST = 0.9  # of the different cells; the others are taken for strays such as "n/a"
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _ZERO_PADDED = re.compile(r"0\d+")
+_WAYS = {"numbers": (".", ","), "dates": ("dmy", "mdy")}
+_judged = ContextVar("judged", default=False)
 
 
 def read_times(labels: list[str]) -> list[Any] | None:
@@ -30,9 +35,9 @@ def read_times(labels: list[str]) -> list[Any] | None:
     return None if None in times else list(map(dict(zip(written, times, strict=True)).get, labels))
 
 
-def require_labels(labels: list[str], name: str) -> None:
+def require_labels(labels: list[str], rows: int, name: str) -> None:
     """Refuse numbers or dates held as text, of which each would get an effect of its own."""
-    if len(labels) <= _FEW_LABELS or any(map(_ZERO_PADDED.fullmatch, labels)):
+    if len(labels) <= _FEW_LABELS or _judged.get() or _are_codes(labels, rows):
         return
     if (kind := _likeness(labels)) is None:
         return
@@ -47,7 +52,25 @@ def require_labels(labels: list[str], name: str) -> None:
     )
 
 
-_WAYS = {"numbers": (".", ","), "dates": ("dmy", "mdy")}
+@contextmanager
+def labels_judged() -> Iterator[None]:
+    """For work on parts of a table whose whole has passed: a part may look otherwise by chance."""
+    token = _judged.set(True)
+    try:
+        yield
+    finally:
+        _judged.reset(token)
+
+
+def _are_codes(labels: list[str], rows: int) -> bool:
+    """Digits with a leading zero, whole numbers that recur often, or serial ones that recur."""
+    if any(map(_ZERO_PADDED.fullmatch, labels)):
+        return True
+    if not all(label.isdecimal() and len(label) < 50 for label in labels):
+        return False
+    numbers = list(map(int, labels))
+    serial = min(numbers) <= 1 and len(numbers) >= _MOST * max(numbers)
+    return rows >= len(labels) * (2 if serial else _ROWS_A_CODE)
 
 
 def _count_read(values: list[Any]) -> int:

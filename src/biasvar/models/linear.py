@@ -60,9 +60,10 @@ class Training:
                 "This needs the training rows, which were too many to pickle with the model. "
                 "Ask before pickling, or fit again."
             )
-        borrowed = isinstance(self.held, Rows) and self.checksum is not None
-        if borrowed and not np.array_equal(_checksum(self.held.X), self.checksum):
-            raise InputError("The training data has changed since the fit. Fit again.")
+        if self.checksum is not None:
+            assert isinstance(self.held, Rows)
+            if not np.array_equal(_checksum(self.held.X), self.checksum):
+                raise InputError("The training data has changed since the fit. Fit again.")
         return self.held
 
     def __reduce__(self) -> tuple[Any, ...]:

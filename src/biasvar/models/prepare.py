@@ -106,7 +106,7 @@ class Encode(_Step):
         # A column with no value at all is filled even for models that take NaN: some refuse it.
         numbers = np.where(absent & (self.empty_ | self.fill), self.medians_, numbers)
         flags = absent[:, self.flagged_ if self.fill else []]
-        blocks = [np.hstack([(numbers - self.centres_) / self.scales_, flags])]
+        blocks: list[Any] = [np.hstack([(numbers - self.centres_) / self.scales_, flags])]
         for column, kind in zip(columns, self.encoder_.types, strict=True):
             if column.kind == "label":
                 blocks.append(_indicators(column.recoded(kind.labels), len(kind.labels)))

@@ -37,8 +37,15 @@ class Origin:
         ordered = np.sort(by_frequency(target.values) if target.classes else target.values)
         columns = read_columns(sample.inputs(some))
         inputs = (by_frequency(c.values) if c.kind == "label" else c.values for c in columns)
-        digests = map(_digest, (inputs, [target.values], [ordered], [sample.units]))
-        return Origin(target.name, column_names(sample.X), *digests, ordered[some])
+        return Origin(
+            target.name,
+            column_names(sample.X),
+            _digest(inputs),
+            _digest([target.values]),
+            _digest([ordered]),
+            _digest([sample.units]),
+            ordered[some],
+        )
 
     def differs_from(self, other: "Origin") -> str | None:
         """Say why this floor does not hold for the other table. Refuse if that has another y."""

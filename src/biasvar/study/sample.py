@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from biasvar.errors import InputError, unknown_name
 from biasvar.frames.columns import Column, by_frequency, read_labels
 from biasvar.frames.inputs import check_inputs
-from biasvar.frames.table import read_columns
+from biasvar.frames.table import as_table
 from biasvar.frames.vectors import require_same_order
 from biasvar.numerics.arrays import IntArray
 from biasvar.study.repeats import label_units
@@ -129,7 +129,7 @@ def check_sample(
                 :, [j for j, name in enumerate(X.columns) if name not in named]
             ].to_native()
         )
-    columns = read_columns(X)
+    columns = as_table(X).columns()
     if group_column is not None:
         groups = _in_order_of(target.values, by_frequency(group_column.values))
         _require_units(int(groups.max()) + 1, "groups")

@@ -72,8 +72,8 @@ def time_blocks(times: FloatArray) -> IntArray:
 def read_timeline(column: Column, order: IntArray, gap: Any, target: Target) -> Timeline:
     if column.kind == "label":
         raise InputError(
-            "time holds text that is not dates or times in an unambiguous spelling, such as "
-            "2024-01-31. Convert it to dates, or pass numbers."
+            "time holds text that is not ISO dates, or other dates that can be read in only one "
+            "way. Pass dates or numbers."
         )
     times = column.values[order]
     moment = renumbered(times)
