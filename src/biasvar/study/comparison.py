@@ -1,7 +1,7 @@
 """Several models, or one along a parameter, on the same splits and above one noise floor."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from biasvar.study.result import Result
 from biasvar.study.setting import prepare
 from biasvar.study.simulation import simulate_all
 from biasvar.study.truth import Truth
+
+_DUST = 1e-9  # of the risk
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -96,13 +98,17 @@ def complexity_curve(
     results, differences = _contest(models, X, y, options)
     as_good = [i for i, difference in enumerate(differences) if _as_good(difference, results[i])]
     # Whichever way the parameter runs, a less flexible model fits its training rows less well.
-    simplest = max(as_good, key=lambda i: results[i].train_error.value)
+    best = _best(results)
+    training = [result.train_error.value for result in results]
+    simplest = max(as_good, key=training.__getitem__)
+    if np.isclose(training[simplest], training[best], 0, _DUST * results[best].risk.value):
+        simplest = best
     return ComplexityCurve(
         parameter=parameter,
         values=values,
         results=tuple(results),
         differences=tuple(differences),
-        best=values[_best(results)],
+        best=values[best],
         simplest=values[simplest],
         notes=_notes([f"{parameter}={model_name(value)}" for value in values], results),
     )
@@ -135,9 +141,23 @@ def _contest(
         return results, [(risk - least).estimate() for _, risk in simulated]
     check_noise(noise := options.pop("noise", None))
     analyses = analyse(models, prepare(X, y, loss_for(models, loss), **options), noise)
-    results = [analysis.result for analysis in analyses]
-    best = analyses[_best(results)]
+    best = analyses[_best([analysis.result for analysis in analyses])]
+    results = [_above_one_noise(analysis, best) for analysis in analyses]
     return results, [_difference(analysis, best) for analysis in analyses]
+
+
+def _above_one_noise(analysis: Analysis, best: Analysis) -> Decomposition:
+    """The noise belongs to the table. If the best model beats the floor, it lowers it for all."""
+    terms = analysis.terms.above(best.terms)
+    ends, outdated = terms.estimates(), set(terms.notes) - set(best.terms.notes)
+    return replace(
+        analysis.result,
+        noise=best.result.noise,
+        bias2=ends["bias2"],
+        variance=ends["variance"],
+        noise_is_bound=terms.noise_is_bound,
+        notes=tuple(note for note in analysis.result.notes if note not in outdated),
+    )
 
 
 def _difference(analysis: Analysis, best: Analysis) -> Estimate:

@@ -1,6 +1,6 @@
 """Join a model's refits and the noise floor into three terms that add up to the risk."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,6 +39,21 @@ class Terms:
     @property
     def noise_is_bound(self) -> bool:
         return self.reach > _WORTH_SAYING * self.risk.value
+
+    def above(self, other: "Terms") -> "Terms":
+        """Split the same risk above another model's noise.
+
+        Bias² takes up the difference, and the variance whatever would take bias² below 0.
+        """
+        bias2 = self.bias2 + (self.noise - other.noise)
+        short = min(bias2.value, 0)
+        return replace(
+            self,
+            noise=other.noise,
+            reach=other.reach,
+            bias2=bias2.at(bias2.value - short),
+            variance=self.variance.at(self.variance.value + short),
+        )
 
     def estimates(self) -> dict[str, Estimate]:
         risk = self.risk.estimate().within(0)
