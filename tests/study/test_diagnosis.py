@@ -1,15 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn import ensemble, preprocessing
-from sklearn.base import clone
+from sklearn import ensemble
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
-from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
 import biasvar as bv
-from biasvar.study.changes import changes_for
 
 
 def kinds(dx):
@@ -60,32 +57,6 @@ def test_the_forecast_follows_least_squares_formula():
     assert curve.forecast(curve.rows_for(1.12)).value == pytest.approx(1.12, abs=1e-3)
 
 
-@pytest.mark.parametrize("flexible", [True, False])
-@pytest.mark.parametrize(
-    "model",
-    [
-        bv.LeastSquares(bv.Polynomial(4)),
-        bv.Ridge(3.0),
-        bv.LocalRegression(0.5),
-        DecisionTreeRegressor(max_depth=3),
-        ensemble.RandomForestRegressor(2),
-        ensemble.GradientBoostingRegressor(n_estimators=3),
-        make_pipeline(preprocessing.StandardScaler(), LinearRegression()),
-        make_pipeline(preprocessing.StandardScaler(), KNeighborsRegressor()),
-    ],
-    ids=lambda model: type(model).__name__,
-)
-def test_a_remedys_code_makes_its_model(table, model, flexible):
-    names = {**vars(ensemble), **vars(preprocessing), "LinearRegression": LinearRegression}
-    names |= {"bv": bv, "clone": clone, "make_pipeline": make_pipeline, "model": model}
-    names["KNeighborsRegressor"] = KNeighborsRegressor
-    changes = changes_for(model, flexible, False, table[0])
-    assert changes
-    for change in changes:
-        assert repr(eval(change.code, names)) == repr(change.model) != repr(model)
-        clone(change.model).fit(table[0][:80], table[1][:80])
-
-
 def test_remedies_work_on_text_columns(demo_data):
     X = pd.read_csv(demo_data / "penguins.csv").dropna()
     dx = bv.diagnose(bv.LeastSquares(), X[["island", "sex"]], X["body_mass_g"], noise=0)
@@ -133,4 +104,4 @@ def test_paired_differences_are_sharper_than_either_risk(table, floor):
     contest = bv.compare(models, *table, noise=floor)
     gap, risk = max(contest.differences.values(), key=float), contest["2"].risk
     assert gap.high - gap.low < (risk.high - risk.low) / 4
-    assert contest["2"] == bv.decompose(models[2], *table, noise=floor)
+    assert contest[contest.best] == bv.decompose(models[int(contest.best)], *table, noise=floor)

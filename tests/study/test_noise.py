@@ -26,7 +26,7 @@ def test_where_bias_and_noise_cannot_be_told_apart_intervals_and_words_say_so():
     d = bv.decompose(bv.LeastSquares(), X, y)
     assert d.noise.low <= 0.05**2
     assert d.noise_is_bound
-    assert "noise at most, bias² at least" in " ".join(str(d).split())
+    assert "some of the noise may be bias" in " ".join(str(d).split())
 
 
 @pytest.mark.parametrize("convert", [lambda frame: frame, pl.from_pandas])

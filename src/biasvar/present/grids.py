@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from biasvar.models.local_smooth import Smooth
-from biasvar.present import words
+from biasvar.present import diagnosis_words, words
 from biasvar.present.formats import change, number, setting, span, with_span, without_dust
 from biasvar.study.comparison import Comparison, ComplexityCurve
 from biasvar.study.curves import LearningCurve
@@ -29,12 +29,16 @@ class Grid:
 
 @dataclass(frozen=True)
 class Step:
-    """A term, which has a share of the error, or a total, which has none."""
+    """A term or a total. A total has no share of the error, nor has a shift that is not sure."""
 
     key: str
     name: str
     estimate: Estimate
     share: float | None = None
+
+    @property
+    def is_total(self) -> bool:
+        return self.share is None and self.key != "shift"
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,8 @@ def steps(result: Decomposition) -> list[Step]:
     found = [Step(key, name, term, words.share(result, term)) for key, name, term in terms]
     found.append(Step("risk", words.RISK, result.risk))
     if isinstance(result, Diagnosis) and result.shift and result.deployed_error:
-        found.append(Step("shift", "shift", result.shift, words.share(result, result.shift)))
+        share = words.share(result, result.shift) if words.sure_shift(result) else None
+        found.append(Step("shift", "shift", result.shift, share))
         found.append(Step("deployed_error", words.IN_USE, result.deployed_error))
     return [*found, Step("train_error", words.TRAINING, result.train_error)]
 
@@ -91,12 +96,17 @@ def contest(result: Comparison | ComplexityCurve) -> Grid:
         return [entry.name, risk, gap, noise, bias2, variance, training]
 
     title = "model" if isinstance(result, Comparison) else words.parameter(result)
-    header = [title, "error", "above the best (95%)", "noise", "bias²", "variance", "training"]
-    return Grid(header, [row(entry) for entry in entries(result)])
+    found = entries(result)
+    terms = words.term_names(found[0].result).values()
+    header = [title, "error", "above the best (95%)", *terms, "training"]
+    return Grid(header, [row(entry) for entry in found])
 
 
 def remedies(dx: Diagnosis) -> Grid:
-    rows = [[remedy.description, change(words.remedy_change(remedy))] for remedy in dx.remedies]
+    rows = [
+        [remedy.description, change(diagnosis_words.remedy_change(remedy))]
+        for remedy in dx.remedies
+    ]
     return Grid(["change tried", f"effect on the error ({INTERVAL})"], rows)
 
 

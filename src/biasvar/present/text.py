@@ -11,7 +11,7 @@ from rich.text import Text
 
 from biasvar.errors import InputError
 from biasvar.models.local_smooth import Smooth
-from biasvar.present import grids, words
+from biasvar.present import diagnosis_words, grids, words
 from biasvar.present.fit_table import FitTable
 from biasvar.present.formats import number, percent, printable, span, without_dust
 from biasvar.study.comparison import Comparison, ComplexityCurve
@@ -26,6 +26,10 @@ _BAR_WIDTH = 24
 _COLOURS = {"noise": "bright_black", "bias2": "blue", "variance": "yellow", "shift": "magenta"}
 
 Parts = Iterator[RenderableType]
+
+
+class _Code(Text):
+    """A line to be copied, which wrapping would break."""
 
 
 def describe(result: Any) -> str:
@@ -47,7 +51,7 @@ def print_result(result: Any) -> None:
 
 def _print(result: Any, console: Console) -> None:
     for part in parts(result):
-        console.print(part)
+        console.print(part, soft_wrap=isinstance(part, _Code))
 
 
 def line(text: str, style: str = "") -> Text:
@@ -89,15 +93,17 @@ def _decomposition(result: Decomposition) -> Parts:
 
 @parts.register
 def _diagnosis(dx: Diagnosis) -> Parts:
-    yield line(words.headline(dx), "bold")
-    yield from map(line, words.advice(dx))
+    yield line(diagnosis_words.headline(dx), "bold")
+    yield from map(line, diagnosis_words.advice(dx))
     yield from section((finding.text for finding in dx.findings), "yellow")
     yield from _terms(dx)
-    yield from section([*words.shift_story(dx), *words.hotspots(dx)])
+    yield from section([*diagnosis_words.shift_story(dx), *diagnosis_words.hotspots(dx)])
     if dx.remedies:
         yield from _grid(grids.remedies(dx))
-    if best := words.best_remedy(dx):
-        yield line(f"The first, in code: {best.code}", "dim")
+    if best := diagnosis_words.best_remedy(dx):
+        lead, code = diagnosis_words.how_to_run(dx, best)
+        yield from section([lead], "dim")
+        yield from (_Code(printable(each)) for each in code.splitlines())
     yield from section(words.caveats(dx), "dim")
 
 
@@ -167,6 +173,6 @@ def _terms(result: Decomposition) -> Parts:
 
 
 def _contest(contest: Comparison | ComplexityCurve) -> Parts:
-    results = [entry.result for entry in grids.entries(contest)]
-    yield from _grid(grids.contest(contest), f"Each {words.task(results[0])}")
-    yield from section(words.shared_caveats(results, contest.notes), "dim")
+    task = words.task(grids.entries(contest)[0].result)
+    yield from _grid(grids.contest(contest), f"Each {task}")
+    yield from section(words.shared_caveats(contest), "dim")

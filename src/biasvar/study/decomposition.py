@@ -1,5 +1,6 @@
 """Split a model's error on one table into noise, bias² and variance."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Unpack
@@ -27,7 +28,7 @@ _LONGEST_NAME = 200
 class Decomposition(Result):
     """risk = noise + bias2 + variance, for the model trained on as many rows as the table has.
 
-    `noise_is_bound` says that the noise is "at most" its value and bias² "at least" its own.
+    `noise_is_bound` says that a notable part of the noise may be bias². The intervals allow for it.
     `heavy_tailed` says that a few predictions make most of the error, so every mean is rough.
     `exact` says that the error is only rounding. `options` are those that shaped the numbers.
     """
@@ -119,11 +120,19 @@ def analyse(models: list[Any], setting: Setting, noise: Estimate | float | None)
     ]
 
 
+def unprepared(model: Any) -> Any:
+    """The model without the step that the command line puts before it, to fill and encode."""
+    name, step = getattr(model, "steps", [("", None)])[0]
+    # A user's own step may have that name too.
+    ours = re.fullmatch(r"biasvar\..*\.prepare", type(step).__module__)
+    return model[-1] if name == "prepare" and ours else model
+
+
 def model_name(model: Any) -> str:
+    model = unprepared(model)
     if hasattr(model, "steps"):
         before = ", ".join(type(step).__name__ for _, step in model.steps[:-1])
-        own = type(model.steps[0][1]).__module__.startswith("biasvar.cli")
-        return model_name(model.steps[-1][1]) + (f" after {before}" if before and not own else "")
+        return model_name(model.steps[-1][1]) + (f" after {before}" if before else "")
     text = " ".join(repr(model).split())
     return text if len(text) <= _LONGEST_NAME else f"{type(model).__name__}(...)"
 

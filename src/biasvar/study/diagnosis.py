@@ -15,7 +15,7 @@ from biasvar.study.findings import Finding, constant_risk, find
 from biasvar.study.losses import loss_for
 from biasvar.study.noise import check_noise
 from biasvar.study.profiles import Profile, profile_inputs
-from biasvar.study.remedies import Remedy, try_remedies
+from biasvar.study.remedies import Remedy, Restate, try_remedies
 from biasvar.study.setting import Options, prepare
 from biasvar.study.shift import ShiftCauses, deployed_shift
 from biasvar.study.verdict import Verdict, reach_verdict
@@ -66,6 +66,32 @@ def diagnose(
             the shift on later rows.
         remedy_seconds: Start no further remedy after this long; 0 tries none.
     """
+    return diagnosis_of(
+        model,
+        X,
+        y,
+        loss=loss,
+        noise=noise,
+        deployed=deployed,
+        remedy_seconds=remedy_seconds,
+        **options,
+    )
+
+
+def diagnosis_of(
+    model: Any,
+    X: Any,
+    y: Any,
+    restate_change: Restate | None = None,
+    /,
+    *,
+    loss: str | None,
+    noise: Estimate | float | None,
+    deployed: Any,
+    remedy_seconds: float,
+    **options: Unpack[Options],
+) -> Diagnosis:
+    """`diagnose`, for a caller that puts each change in its own terms before it is tried."""
     check_noise(noise)
     if not isinstance(remedy_seconds, Real) or not remedy_seconds >= 0:
         raise InputError(f"remedy_seconds must be a number from 0, not {remedy_seconds!r}.")
@@ -85,7 +111,8 @@ def diagnose(
     if shift and shift.unbounded and verdict != "shift":
         verdict = "unclear"
     in_place = reach_verdict(whole.terms, None, constant.value)
-    remedies, notes = try_remedies(model, analysis, 0 if in_place == "noise" else remedy_seconds)
+    seconds = 0 if in_place == "noise" else remedy_seconds
+    remedies, notes = try_remedies(model, analysis, seconds, restate_change)
     return Diagnosis(
         **{**vars(whole.result), "notes": (*whole.result.notes, *notes)},
         verdict=verdict,

@@ -41,17 +41,23 @@ def find(analysis: Analysis, constant: Measured) -> tuple[Finding, ...]:
 
 
 def _no_better(analysis: Analysis, constant: Measured) -> Iterator[Finding]:
-    gain = constant - analysis.trials.validation
-    ends = gain.estimate()
-    if ends.low <= 0:
-        how = "worse than" if ends.high < 0 or gain.value < -constant.value else "no better than"
-        unproven = ", as far as these rows can show" if gain.value > 0.05 * constant.value else ""
+    gain = (constant - analysis.terms.risk).estimate()
+    if gain.low <= 0:
         ratio = analysis.terms.risk.value / constant.value
-        times = f"{ratio:.2f} times" if ratio < 100 else "over 100 times"
-        yield Finding(
-            "constant",
-            f"The model is {how} a constant{unproven}: its error is {times} a constant's.",
+        yield Finding("constant", against_a_constant(ratio, surely_worse=gain.high < 0))
+
+
+def against_a_constant(ratio: float, surely_worse: bool) -> str:
+    """Describe a model that is not surely the better, from its risk over a constant's."""
+    ratio = round(ratio, 2)
+    if ratio < 1:
+        return (
+            f"The model is better than a constant by a rough {1 - ratio:.0%}, "
+            "but chance could explain that."
         )
+    how = "worse than" if ratio > 2 or (surely_worse and ratio > 1) else "no better than"
+    times = f"{ratio:.2f} times" if ratio <= 100 else "over 100 times"
+    return f"The model is {how} a constant: its error is {times} a constant's."
 
 
 def _giveaways(analysis: Analysis) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """Try the changes that fit the split, and measure what each one gains on held-out rows."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
@@ -23,12 +24,17 @@ _MOST_TRIED = 4
 _MOST_ROWS = 50_000
 _PICKING_FOLDS = 5
 
+Restate = Callable[["Change"], "Change"]
+
 
 @dataclass(frozen=True)
 class Remedy:
     """A change that was tried. `gain` is the fall in the risk, and `share` that as a fraction.
 
-    `code` is the line that makes `model`, an unfitted estimator, from the user's.
+    `code` is Python, with its imports, that replaces a variable called model by this `model`, an
+    unfitted estimator. On the command line it needs no such variable, and `spec` is the `--model`
+    that builds the same, if one can. `luck` is the part of `share` that the first remedy likely
+    owes to being picked as the best of several.
     """
 
     description: str
@@ -37,13 +43,17 @@ class Remedy:
     gain: Estimate
     share: Estimate
     model: Any = field(repr=False, compare=False, metadata=UNLISTED)
+    luck: float = 0.0
+    spec: str | None = None
 
 
-def try_remedies(model: Any, analysis: Analysis, seconds: float) -> tuple[list[Remedy], list[str]]:
+def try_remedies(
+    model: Any, analysis: Analysis, seconds: float, restate: Restate | None
+) -> tuple[list[Remedy], list[str]]:
     """Return the remedies, the best first, and notes on any that were left out."""
     setting, deadline = analysis.setting, time.monotonic() + seconds
-    sample, planned = setting.sample, _plan(model, analysis)
-    if not planned or seconds == 0:
+    sample, planned = setting.sample, _plan(model, analysis) if seconds else []
+    if not planned:
         return [], []
     panel, rows, notes = analysis.plan.folds[0], np.arange(len(sample)), []
     if len(sample) > _MOST_ROWS:
@@ -58,8 +68,9 @@ def try_remedies(model: Any, analysis: Analysis, seconds: float) -> tuple[list[R
     tried, gains = [], []
     for number, (against, change) in enumerate(planned):
         if time.monotonic() > deadline:
-            notes.append(f"{len(planned) - number} more remedies were not tried, for lack of time.")
+            notes.append(f"Time ran out after {number} of {len(planned)} remedies.")
             break
+        change = restate(change) if restate else change
         after = _losses(change.model, setting, panel, f"Remedy {number + 1} of {len(planned)}")
         if isinstance(after, str):
             notes.append(f"Could not try {change.description}: {after.splitlines()[0]}")
@@ -70,17 +81,27 @@ def try_remedies(model: Any, analysis: Analysis, seconds: float) -> tuple[list[R
         return [], notes
     base = mean_of(before, sample, rows)
     # The intervals hold all at once, so they hold for whichever comes out best.
-    level, most = 1 - 0.05 / len(tried), _gain_of_picking(np.array(gains), sample.units[rows])
+    level, picked = 1 - 0.05 / len(tried), _gain_of_picking(np.array(gains), sample.units[rows])
     remedies: list[Remedy] = []
     for (against, change), terms in sorted(
         zip(tried, gains, strict=True), key=lambda t: -t[1].mean()
     ):
         gain = mean_of(terms, sample, rows)
         gain = gain.doubted(analysis.terms.variance.value / np.sqrt(sample.unit_count))
-        value = min(gain.value, most) if not remedies else min(gain.value, remedies[0].gain.value)
-        share = gain.share_of(base).estimate(level).at(value / (base.value or 1)).within(most=1)
-        ends = gain.estimate(level).at(value)
-        remedies.append(Remedy(change.description, against, change.code, ends, share, change.model))
+        share = gain.share_of(base).estimate(level).within(most=1)
+        fair = float(np.clip(picked / (base.value or 1), share.low, share.value))
+        remedies.append(
+            Remedy(
+                change.description,
+                against,
+                change.code,
+                gain.estimate(level),
+                share,
+                change.model,
+                luck=0.0 if remedies else share.value - fair,
+                spec=change.spec,
+            )
+        )
     return remedies, notes
 
 

@@ -19,7 +19,7 @@ def reach_verdict(terms: Terms, shift: Measured | None, constant_risk: float) ->
     if shift is not None and shift.estimate().low > 0:
         reducible["shift"], total = shift, total + shift
     if total.value <= terms.rounding:
-        return "noise"
+        return "noise" if shift is None or shift.value <= terms.rounding else "unclear"
     share = (total - terms.noise).share_of(total)
     if share.value < LITTLE:
         most = share.estimate(_LEAD_LEVEL).high + terms.reach / total.value

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from biasvar.present import grids, words
+from biasvar.present import diagnosis_words, grids, words
 from biasvar.present.figures import canvas
 from biasvar.present.figures.canvas import COLOURS
 from biasvar.present.formats import number, percent, shortened
@@ -24,7 +24,7 @@ def draw_steps(result: Decomposition, ax: Axes) -> None:
     *steps, training = grids.steps(result)
     names, notes, reached, ends, whiskers = [], [], 0.0, [0.0], []
     for row, step in enumerate([training, *steps]):
-        term, start = step.estimate, 0.0 if step.share is None else reached
+        term, start = step.estimate, 0.0 if step.is_total else reached
         end = start + term.value
         # A term that lowers the error runs back to the left, and is hollow.
         ax.barh(row, term.value, _BAR, start, fill=term.value >= 0, color=COLOURS[step.key])
@@ -34,7 +34,7 @@ def draw_steps(result: Decomposition, ax: Axes) -> None:
         reached = end if row else 0.0
         ends.append(end)
         whiskers.append(start + term.high)
-        names.append(("" if row < 2 else "= " if step.share is None else "+ ") + step.name)
+        names.append(("" if row < 2 else "= " if step.is_total else "+ ") + step.name)
         notes.append(
             number(term.value) + ("" if step.share is None else f" ({percent(step.share)})")
         )
@@ -42,7 +42,7 @@ def draw_steps(result: Decomposition, ax: Axes) -> None:
     ax.set_xlim(min(ends), 1.03 * min(max(whiskers), 2 * max(ends)) or 1)
     canvas.name_rows(ax, names, words.LOSS_NAMES[result.loss], notes)
     for label, step in zip(ax.get_yticklabels()[1:], steps, strict=True):
-        label.set_fontweight("bold" if step.share is None else "normal")
+        label.set_fontweight("bold" if step.is_total else "normal")
 
 
 def draw_noise(noise: Estimate, ax: Axes) -> None:
@@ -101,7 +101,7 @@ def ranked(comparison: Comparison, most: int = 30) -> list[grids.Entry]:
 
 
 def draw_remedies(dx: Diagnosis, ax: Axes) -> None:
-    changes = [words.remedy_change(remedy) for remedy in dx.remedies]
+    changes = [diagnosis_words.remedy_change(remedy) for remedy in dx.remedies]
     for row, change in enumerate(changes):
         colour = canvas.GREEN if change.high < 0 else COLOURS["noise"]
         ax.barh(row, 100 * change.value, _BAR, color=colour, alpha=0.9)

@@ -47,7 +47,7 @@ def draw_complexity(curve: ComplexityCurve, ax: Axes) -> None:
         where = x[over], np.full(over.sum(), top)
         ax.plot(*where, "^", color=canvas.RED, clip_on=False, label="off the scale", zorder=5)
     marks = {
-        setting(curve.simplest): ("as good, simpler", "white"),
+        setting(curve.simplest): ("simpler, within chance", "white"),
         setting(curve.best): ("best", canvas.RED),
     }
     for at, value, entry in zip(x, np.fmax(risk, medians), entries, strict=True):

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from biasvar.models.local_shape import Surface
 from biasvar.models.local_smooth import Smooth
 from biasvar.models.summary import Influence, PenaltyPath, Summary
-from biasvar.present import fits, grids, words
+from biasvar.present import diagnosis_words, fits, grids, words
 from biasvar.present.figures import bars, canvas, curves, linear, simulated
 from biasvar.present.figures.canvas import View, height_for
 from biasvar.present.figures.smooth import draw_bandwidths, draw_search, draw_smooth, was_searched
@@ -52,7 +52,7 @@ def _decomposition(result: Decomposition) -> Views:
 
 @views.register
 def _diagnosis(dx: Diagnosis) -> Views:
-    yield _steps(dx, words.headline(dx))
+    yield _steps(dx, diagnosis_words.headline(dx))
     if dx.remedies:
         caption = f"Further left is better, and green bars are gains beyond chance. {_WHISKERS}"
         draw = partial(bars.draw_remedies, dx)
@@ -94,8 +94,8 @@ def _comparison(result: Comparison) -> Views:
 @views.register
 def _complexity(curve: ComplexityCurve) -> Views:
     caption = (
-        "A more flexible model has less bias and more variance, and fits its training rows "
-        "better whether or not it predicts better. The band is a 95% interval."
+        "A more flexible model usually has less bias and more variance, and fits its training "
+        "rows better whether or not it predicts better. The band is a 95% interval."
     )
     title = words.complexity_headline(curve)
     yield View("complexity", title, caption, partial(curves.draw_complexity, curve), 4.2)

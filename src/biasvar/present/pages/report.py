@@ -83,6 +83,7 @@ def _template() -> jinja2.Template:
     environment.filters.update(
         text=lambda text: formats.shortened(str(text), _LONGEST_TEXT),
         cell=lambda text: formats.shortened(text, _LONGEST_CELL),
+        printable=formats.printable,
         number=formats.number,
         percent=formats.percent,
         span=formats.span,

@@ -1,6 +1,6 @@
 """The pages of the studies, written for a reader who is no statistician."""
 
-from biasvar.present import grids, words
+from biasvar.present import diagnosis_words, grids, words
 from biasvar.present.formats import (
     listed,
     number,
@@ -18,9 +18,9 @@ from biasvar.study.simulation import Simulation
 
 _MEANINGS = {
     "noise": "What no model could predict from these columns. Only new columns lower it.",
-    "bias2": "A pattern that the model keeps missing. A more flexible model lowers it.",
+    "bias2": "A pattern that the model keeps missing. A more flexible model may lower it.",
     "variance": "How much the model changes with the rows it learnt from. More rows or a simpler "
-    "model lower it.",
+    "model usually lower it.",
     "risk": "The three together: the error on new rows like these, also called the risk.",
     "shift": "What is added because the rows met in use differ from the training rows.",
     "deployed_error": "The expected error and the shift together.",
@@ -91,27 +91,32 @@ def _decomposition(result: Decomposition) -> Page:
 
 @page_of.register
 def _diagnosis(dx: Diagnosis) -> Page:
-    advice, best, outlook = words.advice(dx), words.best_remedy(dx), words.outlook(dx.curve)
+    advice, best, outlook = (
+        diagnosis_words.advice(dx),
+        diagnosis_words.best_remedy(dx),
+        words.outlook(dx.curve),
+    )
     to_do = [sentence for sentence in advice if sentence != outlook]
-    if dx.verdict == "unclear" and not best:
-        to_do.insert(0, "No one remedy is sure to help. More rows would narrow the doubt.")
+    if dx.verdict == "unclear" and not to_do:
+        to_do = ["No one remedy is sure to help."]
+    lead, code = diagnosis_words.how_to_run(dx, best) if best else ("", "")
     uneven = [profile.column for profile in dx.profiles if profile.uneven][:_MOST_COLUMNS]
     constant = f"Ignoring the columns altogether would give {number(dx.constant_risk.value)}."
-    sections = [_evidence(dx, constant), Section(CHANGED, words.shift_story(dx))]
+    sections = [_evidence(dx, constant), Section(CHANGED, diagnosis_words.shift_story(dx))]
     limits = words.caveats(dx)
     if not dx.exact:
         sections += [
             Section(
                 TO_DO,
-                to_do,
-                best.code if best else "",
+                [*to_do, lead] if lead else to_do,
+                code,
                 figures(dx, "remedies"),
                 grid=grids.remedies(dx) if dx.remedies else None,
             ),
             Section("Would more rows like these help?", [outlook], figures=figures(dx, "learning")),
             Section(
                 "Where the avoidable error lies",
-                words.hotspots(dx),
+                diagnosis_words.hotspots(dx),
                 figures=[view for view in figures(dx, "inputs") if view.column in uneven],
             ),
         ]
@@ -126,7 +131,7 @@ def _diagnosis(dx: Diagnosis) -> Page:
     return Page(
         "Diagnosis",
         words.subject(dx),
-        words.headline(dx),
+        diagnosis_words.headline(dx),
         [*words.in_plain_units(dx), *advice[:1]],
         [*sections, Section(LIMITS, points=[*limits, _ONE_TABLE])],
         _facts(dx),
@@ -198,7 +203,7 @@ def _contest(
             f"The largest part of the lowest error is {words.term_names(best)[term]} ({share}). "
             + _MEANINGS[term]
         )
-    limits = words.shared_caveats([entry.result for entry in entries], contest.notes)
+    limits = words.shared_caveats(contest)
     if isinstance(best, Simulation):
         limits.append(_SIMULATED)
     else:

@@ -1,0 +1,180 @@
+"""The sentences of a diagnosis: its verdict, what to do, what changed and where the error lies."""
+
+import math
+import shlex
+
+from biasvar.present.formats import listed, number, percent, with_span
+from biasvar.present.words import (
+    IN_USE,
+    RISK,
+    WORTH_HAVING,
+    outlook,
+    share,
+    sure_shift,
+    term_names,
+)
+from biasvar.study.diagnosis import Diagnosis
+from biasvar.study.estimate import Estimate
+from biasvar.study.remedies import Remedy
+from biasvar.study.shift import ShiftCauses
+
+
+def headline(dx: Diagnosis) -> str:
+    terms = {"noise": dx.noise, "bias": dx.bias2, "variance": dx.variance}
+    if dx.shift and sure_shift(dx):
+        terms["shift"] = dx.shift
+    shares = {name: share(dx, term) for name, term in terms.items()}
+    whole = IN_USE if sure_shift(dx) else "error"
+    if dx.verdict == "unclear":
+        return _unclear(dx, shares, whole)
+    if dx.verdict == "noise" and dx.exact:
+        return "The model is exact on this data, up to rounding."
+    start = {
+        "bias": "Misses a pattern in new rows" if _hides_bias(dx) else "Too simple for this data",
+        "variance": "Too sensitive to its training rows",
+        "shift": "The data changed",
+        "noise": "Close to the best that these columns allow",
+    }[dx.verdict]
+    return f"{start}: {dx.verdict} is {percent(shares[dx.verdict])} of the {whole}."
+
+
+def _hides_bias(dx: Diagnosis) -> bool:
+    """A model that is too simple misses its training rows too, by about noise + bias²."""
+    return dx.train_error.value < dx.bias2.value / 2
+
+
+def _unclear(dx: Diagnosis, shares: dict[str, float], whole: str) -> str:
+    first, *others = sorted(shares, key=lambda name: -shares[name])
+    rest = listed([f"{name} {percent(shares[name])}" for name in others])
+    split = f"{first} is {percent(shares[first])} of the {whole}, {rest}"
+    without = "the model is exact" if dx.exact else split
+    if dx.shift and dx.shift.high == math.inf:
+        return f"Unclear: the new rows may be too unlike the old. As far as can be seen, {without}."
+    if dx.shift and not sure_shift(dx) and dx.shift.value > max(dx.bias2.value, dx.variance.value):
+        added = f"shift may add {number(dx.shift.value)} to the error, or may be chance"
+        return f"Unclear: {added}. Without it, {without}."
+    if first != "noise" and shares[first] > 0.5:
+        return f"Probably {first}, though the intervals are too wide to be sure: {split}."
+    return f"Unclear: {split}, and the intervals leave open what would lower it most."
+
+
+def remedy_change(remedy: Remedy) -> Estimate:
+    return Estimate(-remedy.share.value, -remedy.share.high, -remedy.share.low)
+
+
+def best_remedy(dx: Diagnosis) -> Remedy | None:
+    """The one to recommend, if any. Wild errors widen every interval, so there a gain is enough."""
+    gaining = [r for r in dx.remedies if round(100 * (r.share.value - r.luck)) > 0]
+    unsure = [r for r in gaining if dx.heavy_tailed and r is dx.remedies[0]]
+    return next(iter([r for r in gaining if r.share.low > 0] + unsure), None)
+
+
+def how_to_run(dx: Diagnosis, remedy: Remedy) -> tuple[str, str]:
+    """Return a sentence that leads in, and what to type."""
+    if remedy.spec is None:
+        return f"To use {remedy.description}, in Python:", remedy.code
+    loss = " --loss zero_one" * (dx.loss == "zero_one")  # it may have been the old model's default
+    return f"To use {remedy.description}, pass:", f"--model {shlex.quote(remedy.spec)}{loss}"
+
+
+def _recommendation(dx: Diagnosis, remedy: Remedy) -> str:
+    gain, fair = remedy.share, remedy.share.value - remedy.luck
+    fall = f"the {RISK if sure_shift(dx) else 'error'} by {percent(gain.value)}"
+    text = f"{'Best' if remedy is dx.remedies[0] else 'Surest'} change tried: {remedy.description}"
+    if gain.low > 0:
+        text += f", which lowers {fall} ({percent(gain.low)} to {percent(gain.high)})."
+    else:
+        text += f", which lowered {fall}, though that may be chance."
+    if percent(fair) != percent(gain.value):
+        text += f" Without the luck of picking it, expect {percent(fair)}."
+    if gain.low > 0 and (1 - gain.low) * dx.risk.value < dx.noise.value:
+        text += " That takes it below the noise shown, so the noise must be lower."
+    return text
+
+
+def _against_shift(causes: ShiftCauses) -> str:
+    inputs, relation = causes.inputs, causes.relation
+    if relation and relation.low > 0 and relation.value > inputs.value:
+        return "Retrain on recent rows: the relation to the target changed, or grew noisier."
+    if not relation or (inputs.low > 0 and inputs.value >= relation.value):
+        return "Train on rows like the new ones: the error is higher where the inputs now lie."
+    return "Train on rows like the new ones. These rows cannot show which change matters most."
+
+
+def advice(dx: Diagnosis) -> list[str]:
+    sentences = []
+    if dx.verdict == "shift" and dx.shift_causes:
+        sentences.append(_against_shift(dx.shift_causes))
+    if dx.exact:
+        return sentences
+    if dx.verdict == "noise":
+        sentences.append("No other model is likely to gain much. Only new columns lower the noise.")
+    if best := best_remedy(dx):
+        sentences.append(_recommendation(dx, best))
+    elif dx.remedies:
+        sentences.append("None of the changes tried clearly lowered the error.")
+    elif dx.verdict == "bias" and _hides_bias(dx):
+        sentences.append("It fits its training rows closely. Try another kind of model.")
+    elif dx.verdict == "bias":
+        sentences.append("Try a more flexible model: curves, interactions or a weaker penalty.")
+    elif dx.verdict == "variance" or (dx.heavy_tailed and share(dx, dx.variance) > 0.5):
+        sentences.append("Try a steadier model: fewer terms, a stronger penalty or averaging.")
+    # The forecast is for more rows like the old ones, which is no answer to a shift.
+    return sentences if dx.verdict == "shift" else [*sentences, outlook(dx.curve)]
+
+
+def shift_story(dx: Diagnosis) -> list[str]:
+    if not (dx.shift and (causes := dx.shift_causes)):
+        return []
+    rows = f"{causes.rows:,} {'later' if causes.source == 'time' else 'deployed'} rows"
+    if causes.relation is None:
+        story = (
+            f"The {rows} have no labels, so the shift is only what their inputs imply, within the "
+            "old range. A changed relation cannot be seen."
+        )
+    elif dx.shift.low > 0 and not causes.comparable:
+        story = f"On {rows} the error is higher by {number(dx.shift.value)}."
+    elif dx.shift.low > 0:
+        story = (
+            f"On {rows} the error is higher by {number(dx.shift.value)}: "
+            f"{with_span(causes.inputs)} because the inputs moved, and "
+            f"{with_span(causes.relation)} because their relation to {dx.target} changed."
+        )
+    elif dx.shift.high < 0:
+        story = f"On {rows} the error is lower by {number(-dx.shift.value)}."
+    else:
+        story = f"On {rows} the error differs by {with_span(dx.shift)}, which may be chance."
+    sentences = [story]
+    if causes.moved:
+        outside = f" {percent(causes.outside)} of those rows leave some column's old range."
+        sentences.append(
+            f"Columns that moved: {listed([moved.column for moved in causes.moved])}."
+            + (outside if causes.outside >= 0.01 else "")
+        )
+    if not causes.comparable:
+        sentences.append(
+            "Too many of those rows are unlike any old row, "
+            + (
+                "so the error there could be far higher. Label some to find out."
+                if causes.relation is None
+                else "so a changed relation cannot be told from the move itself."
+            )
+        )
+    if causes.changed:
+        sentences.append(f"The relation changed along {listed(causes.changed)}.")
+    return sentences
+
+
+def hotspots(dx: Diagnosis) -> list[str]:
+    sentences = []
+    for term in () if dx.exact else ("bias2", "variance"):
+        total = getattr(dx, term).value
+        profile = next((p for p in dx.profiles if term in p.uneven), None)
+        if profile and total > 2 * WORTH_HAVING * dx.risk.value:
+            worst = max(profile.regions, key=lambda r: (getattr(r, term) - total) * r.share_of_rows)
+            if getattr(worst, term) >= 1.5 * total:
+                sentences.append(
+                    f"{term_names(dx)[term].capitalize()} is high where {profile.column} is "
+                    f"{worst.label}: {getattr(worst, term) / total:.1f}× its average."
+                )
+    return sentences
