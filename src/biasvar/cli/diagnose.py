@@ -54,13 +54,15 @@ def diagnose(
         tables, notes, new_rows = [*tables, X_new], notes + more, (X_new, y_new)
 
     # Only now, so that a slip in a file or a column's name is told without waiting for this.
-    import biasvar
+    from biasvar.cli.shared.remedies import with_specs
     from biasvar.cli.shared.specs import build_model
+    from biasvar.study.diagnosis import diagnosis_of
 
-    result = biasvar.diagnose(
+    result = diagnosis_of(
         build_model(model, tables, data.y, loss),
         drawn or data.X,
         data.y,
+        with_specs(model, tables, data.y, loss),
         loss=loss,
         gap=gap,
         deployed=new_rows,
