@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 
@@ -56,7 +55,9 @@ class Fill(_Step):
     def __init__(self, flag: bool = True) -> None:
         self.flag = flag
 
-    def transform(self, X: Any) -> pl.DataFrame:
+    def transform(self, X: Any) -> Any:
+        import polars as pl  # a study of an array never needs it
+
         columns = dict(zip(self.encoder_.names, self._read(X), strict=True))
         numbers = self._numbers(list(columns.values()))
         names = [name for name, column in columns.items() if column.kind != "label"]
@@ -120,16 +121,22 @@ class Encode(_Step):
 class AsPandas(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Give a pipeline of the user's own the kind of frame that it was written for."""
 
-    def fit(self, X: pl.DataFrame, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None) -> Self:
         self.names_ = X.columns
         return self
 
-    def transform(self, X: pl.DataFrame) -> Any:
+    def transform(self, X: Any) -> Any:
         import pandas as pd  # type: ignore[import-untyped]
 
         # polars' to_pandas needs pyarrow. scikit-learn's imputers take NaN as missing, not None.
         frame = pd.DataFrame({name: X[name].to_numpy() for name in self.names_})
         return frame.where(frame.notna(), np.nan)
+
+
+def unprepared(model: Any) -> Any:
+    """The model without the step that the command line puts before it."""
+    first = getattr(model, "steps", [("", None)])[0][1]
+    return model[-1] if isinstance(first, _Step | AsPandas) else model
 
 
 def _named_gaps(column: Column) -> Column:

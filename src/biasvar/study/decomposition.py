@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from biasvar.frames.inputs import is_partitioned
+from biasvar.models.prepare import unprepared
 from biasvar.study.estimate import Estimate
 from biasvar.study.levels import plan_refits, try_model
 from biasvar.study.linear_trials import linear_trials
@@ -27,7 +28,7 @@ _LONGEST_NAME = 200
 class Decomposition(Result):
     """risk = noise + bias2 + variance, for the model trained on as many rows as the table has.
 
-    `noise_is_bound` says that the noise is "at most" its value and bias² "at least" its own.
+    `noise_is_bound` says that a notable part of the noise may be bias². The intervals allow for it.
     `heavy_tailed` says that a few predictions make most of the error, so every mean is rough.
     `exact` says that the error is only rounding. `options` are those that shaped the numbers.
     """
@@ -120,10 +121,10 @@ def analyse(models: list[Any], setting: Setting, noise: Estimate | float | None)
 
 
 def model_name(model: Any) -> str:
+    model = unprepared(model)
     if hasattr(model, "steps"):
         before = ", ".join(type(step).__name__ for _, step in model.steps[:-1])
-        own = type(model.steps[0][1]).__module__.startswith("biasvar.models.prepare")
-        return model_name(model.steps[-1][1]) + (f" after {before}" if before and not own else "")
+        return model_name(model.steps[-1][1]) + (f" after {before}" if before else "")
     text = " ".join(repr(model).split())
     return text if len(text) <= _LONGEST_NAME else f"{type(model).__name__}(...)"
 

@@ -18,7 +18,7 @@ from sklearn.utils import InputTags, get_tags
 
 import biasvar
 from biasvar.errors import InputError, unknown_name
-from biasvar.models.prepare import AsPandas, Encode, Fill
+from biasvar.models.prepare import AsPandas, Encode, Fill, unprepared
 
 # Each name's regressor and classifier.
 _NAMED: dict[str, tuple[str | None, str | None]] = {
@@ -78,6 +78,8 @@ def prepared(model: Any, tables: Sequence[pl.DataFrame], *, standardize: bool = 
     gaps = any(column.has_nulls() for column in columns)
     if not tables:  # a simulation's inputs are an array of numbers, all on one scale
         return model
+    if unprepared(model) is not model:  # saved from a remedy's code
+        return model
     parts = [model, *model.get_params().values()]
     if any(isinstance(part, Pipeline | ColumnTransformer) for part in parts):
         step: Any = AsPandas()
@@ -106,7 +108,7 @@ def _encoding(model: Any, table: pl.DataFrame, standardize: bool) -> Encode:
 def parameter_name(model: Any, key: str) -> str:
     """The estimator's full name for a key: "degree" may be "model__basis__degree"."""
     names: list[str] = [name for name in model.get_params() if not name.startswith("prepare")]
-    if isinstance(model, Pipeline) and "prepare" in model.named_steps and key not in names:
+    if unprepared(model) is not model and key not in names:
         return f"model__{parameter_name(model[-1], key)}"
     by_ending = {name.rpartition("__")[2]: name for name in sorted(names, key=len, reverse=True)}
     known = by_ending | {name: name for name in names}
