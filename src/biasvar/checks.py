@@ -2,12 +2,17 @@
 
 import math
 import os
+from contextlib import suppress
+from decimal import Decimal
+from functools import cache
 from numbers import Integral, Real
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from biasvar.errors import InputError
 
 _ASSUMED_MEMORY = 2**34  # where the system does not say
+_LIMIT_FILES = {"memory": "memory.limit_in_bytes", "": "memory.max"}  # control groups v1 and v2
 
 
 def check_whole(value: Any, name: str, least: int, most: float = math.inf) -> int:
@@ -33,15 +38,31 @@ def check_alpha(alpha: Any, alternative: str = "") -> float:
     return float(alpha)
 
 
+@cache
+def memory_limit(root: Path = Path("/")) -> int:
+    """Return the machine's bytes of memory, or fewer if a container or a job queue allows fewer."""
+    limits = [_ASSUMED_MEMORY]
+    if hasattr(os, "sysconf"):
+        limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    with suppress(OSError):  # only Linux has control groups
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controller, path = line.split(":", 2)
+            if name := _LIMIT_FILES.get(controller):
+                group = PurePosixPath(path.lstrip("/"))
+                for each in (group, *group.parents):
+                    with suppress(OSError, ValueError):  # not mounted here, or "max"
+                        file = root / "sys/fs/cgroup" / controller / each / name
+                        limits.append(int(file.read_text()))
+    return min(limits)
+
+
 def check_memory(cells: int, what: str, remedy: str) -> None:
     """Refuse, before making it, an array of floats that would take over half of the memory."""
-    memory = _ASSUMED_MEMORY
-    if hasattr(os, "sysconf"):
-        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    if 16 * cells > memory:
+    if 16 * cells > (memory := memory_limit()):
+        needed = Decimal(int(cells)) / 125_000_000  # a count of terms can be past a float's range
         raise InputError(
-            f"{what} would take {cells // 125_000_000:,} GB, and the limit is half of this "
-            f"machine's {memory // 10**9:,} GB. {remedy}"
+            f"{what} would take {needed:,.1f} GB, and the limit is half of the "
+            f"{memory / 10**9:,.1f} GB that this process may use. {remedy}"
         )
 
 

@@ -42,6 +42,11 @@ def held(key: Hashable, setting: Callable[[], AbstractContextManager[Any]]) -> I
                 _holders.undo.close()
 
 
+def is_held() -> bool:
+    """Whether some thread holds a setting, as each does that shares out work."""
+    return _holders.count > 0
+
+
 def one_blas_thread(libraries: Any) -> AbstractContextManager[None]:
     """Hold a `ThreadpoolController`'s libraries at one thread."""
     return held(libraries, lambda: _limited(libraries))

@@ -11,9 +11,10 @@ from functools import cache
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401 (its BLAS must be loaded before the controller looks)
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
-from biasvar.numerics.held import one_blas_thread
+from biasvar.numerics.held import is_held, one_blas_thread
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -25,8 +26,14 @@ def _blas() -> Any:
 
 
 @cache
+def _cores() -> int:
+    """Unlike the system's count, and BLAS's, this heeds a container's quota."""
+    return int(cpu_count())
+
+
+@cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(os.cpu_count(), "biasvar")
+    return ThreadPoolExecutor(_cores(), "biasvar")
 
 
 if hasattr(os, "register_at_fork"):
@@ -34,8 +41,10 @@ if hasattr(os, "register_at_fork"):
 
 
 def thread_count() -> int:
-    counts = [int(library.num_threads) for library in _blas().lib_controllers]
-    return min(counts) if counts else os.cpu_count() or 1
+    # BLAS's limit cannot tell us that the cores are taken where there is none, as with Accelerate.
+    if is_held():
+        return 1
+    return min([_cores(), *(int(library.num_threads) for library in _blas().lib_controllers)])
 
 
 def on_one_thread() -> AbstractContextManager[None]:
