@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from biasvar.errors import InputError
-from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.arrays import BoolArray, FloatArray
 from biasvar.study.measured import mean_of
 from biasvar.study.refit import Refit, describe_failures, stack_predictions
 from biasvar.study.sample import LARGE
@@ -17,6 +17,11 @@ from biasvar.study.trials import Level, RowTerms, Trials, spread_between
 
 _MOST_WARNINGS = 3
 _FINER_FOLDS = 50
+# Eight of nine hands of nine of ten folds are as many rows as 5-fold cross-validation trains on.
+_OVERLAP_FOLDS = 10
+_OVERLAP_HANDS = (3, 5, 9)
+
+Size = list[list[Refit]]  # the refits of one training size, a panel a round
 
 
 def plan_refits(setting: Setting) -> Plan:
@@ -36,23 +41,26 @@ def plan_refits(setting: Setting) -> Plan:
 def try_model(model: Any, setting: Setting, plan: Plan, label: str = "Refitting") -> Trials:
     sample, everything = setting.sample, np.arange(len(setting.sample))
     panels = [[Split(everything, everything)], *(p for size in plan.sizes for p in size)]
-    refitted = setting.refit(model, panels, label)
-    rounds = len(plan.folds)
-    folds, *smaller = (refitted[i : i + rounds] for i in range(1, len(refitted), rounds))
-    require_success([refit for panel in refitted[: 1 + 2 * rounds] for refit in panel])
-    usable = [size for size in smaller if not any(r.failure for panel in size for r in panel)]
-    measured = [_level(size, setting) for size in usable]
+    refitted = setting.attempt(model, panels, label)
+    rounds, attempts = len(plan.folds), [refit for panel in refitted for refit in panel]
+    folds, halves, *smaller = (refitted[i : i + rounds] for i in range(1, len(refitted), rounds))
+    if refitted[0][0].failure:
+        require_success(attempts)
+    folds = [require_success(setting.retry(model, panel, label)) for panel in folds]
     held_out = np.concatenate([stack_predictions(panel, len(sample))[1] for panel in folds])
     row_loss = setting.loss.value(sample.target.values, held_out).mean(axis=0)
     fitted = setting.loss.value(sample.target.values, refitted[0][0].predictions)
-    by_row = RowTerms(held_out, row_loss, measured[0][1])
+    largest, hands = _largest_level(model, setting, halves, label)
+    level, variance = _level(largest, setting, row_loss, hands)
+    usable = [size for size in smaller if _all_fitted(size) and _mostly_tested(size, len(sample))]
+    by_row = RowTerms(held_out, row_loss, variance)
     trials = Trials(
-        training_rows([split for panel in plan.folds for split in panel]),
+        training_rows([refit.split for panel in folds for refit in panel]),
         mean_of(row_loss, sample, everything),
         mean_of(fitted, sample, everything),
-        [level for level, _ in measured],
+        [level, *(_level(size, setting, row_loss)[0] for size in usable)],
         lambda: by_row,
-        _notes([refit for panel in refitted for refit in panel]),
+        _failure_notes(attempts, len(usable) < len(smaller), hands) + _warning_notes(attempts),
     )
     if not _peaks(trials):
         return trials
@@ -64,8 +72,7 @@ def try_model(model: Any, setting: Setting, plan: Plan, label: str = "Refitting"
 
 def predict_held_out(model: Any, setting: Setting, panel: Panel, label: str) -> FloatArray:
     """Return the one prediction of each row that the panel tests."""
-    refits = setting.refit(model, [panel], label)[0]
-    require_success(refits)
+    refits = require_success(setting.refit(model, [panel], label)[0])
     predictions: FloatArray = stack_predictions(refits, len(setting.sample))[1][0]
     return predictions
 
@@ -79,9 +86,12 @@ def _peaks(trials: Trials) -> bool:
     )
 
 
-def require_success(refits: list[Refit]) -> None:
+def require_success(refits: list[Refit]) -> list[Refit]:
+    if failures := describe_failures([r for r in refits if r.overflowed or not r.failure]):
+        raise InputError(f"The model's predictions overflow. {failures}")
     if failures := describe_failures(refits):
         raise InputError(f"The model could not be fitted. {failures}")
+    return refits
 
 
 def training_rows(splits: list[Split]) -> float:
@@ -91,28 +101,84 @@ def training_rows(splits: list[Split]) -> float:
     )
 
 
-def _level(panels: list[list[Refit]], setting: Setting) -> tuple[Level, FloatArray]:
+def _tested(panel: list[Refit], rows: int) -> BoolArray:
+    """Mark the rows that every fit which was asked could predict."""
+    tested: BoolArray = ~np.isnan(stack_predictions(panel, rows)[1]).any(axis=(0, 2))
+    return tested
+
+
+def _all_fitted(size: Size) -> bool:
+    return not any(np.isnan(refit.predictions).all() for panel in size for refit in panel)
+
+
+def _mostly_tested(size: Size, rows: int) -> bool:
+    failed = [refit for panel in size for refit in panel if refit.failure]
+    return not failed or (
+        not any(refit.overflowed for refit in failed)
+        and all(_tested(panel, rows).mean() >= 0.5 for panel in size)
+    )
+
+
+def _largest_level(model: Any, setting: Setting, disjoint: Size, label: str) -> tuple[Size, int]:
+    """Return the refits that measure the variance, and the hands of `overlapping_folds`, or 2.
+
+    A model that needs more rows than disjoint parts hold gets the least overlap that will do.
+    """
+    size, hands, rows = disjoint, 2, len(setting.sample)
+    splitter, parts = setting.splitter("overlapping folds"), setting.loss.fits_compared
+    for more in sorted({min(h, setting.sample.unit_count - 1) for h in _OVERLAP_HANDS}):
+        if _mostly_tested(size, rows):
+            return size, hands
+        panels = [splitter.overlapping_folds(_OVERLAP_FOLDS, parts, more) for _ in disjoint]
+        size, hands = setting.attempt(model, panels, label), more
+    refits = [refit for panel in size for refit in panel]
+    size = [panel for panel in size if _tested(panel, rows).any()]
+    if not size or any(refit.overflowed for refit in refits):
+        require_success(refits)
+    return size, hands
+
+
+def _level(
+    panels: Size, setting: Setting, row_loss: FloatArray, hands: int = 2
+) -> tuple[Level, FloatArray]:
     sample, loss, y = setting.sample, setting.loss, setting.sample.target.values
     risk, variance = np.zeros((2, len(sample)))
     by_split = []
     for panel in panels:
         rows, fits = stack_predictions(panel, len(sample))
-        terms = loss.variance(y, fits)
-        risk += loss.value(y, fits).mean(axis=0) / len(panels)
+        tested, fits = ~np.isnan(fits).any(axis=(0, 2)), np.nan_to_num(fits, copy=False)
+        # The delete-d jackknife: fits disagree in proportion to the rows that they do not share.
+        losses, terms = loss.value(y, fits).mean(axis=0), loss.variance(y, fits) * (hands - 1)
+        # A row without predictions may be a hard one, so it keeps its own cross-validated loss.
+        losses[~tested] = row_loss[~tested] + np.mean((losses - row_loss)[tested])
+        terms[~tested] = terms[tested].mean()
+        risk += losses / len(panels)
         variance += terms / len(panels)
-        by_split += [terms[refit.split.test].mean() for refit in panel]
-    measures = mean_of(risk, sample, rows), mean_of(variance, sample, rows)
+        by_split += [terms[r.split.test].mean() for r in panel if tested[r.split.test].any()]
+    measured = mean_of(variance, sample, rows)
+    if hands > 2:  # the jackknife is an upper bound, and the plain disagreement a lower one
+        measured = measured.doubted(measured.value * (1 - 1 / (hands - 1)) / 1.96)
     size = training_rows([refit.split for panel in panels for refit in panel])
-    return Level(size, *measures, spread_between(np.array(by_split), len(fits))), variance
+    spread = spread_between(np.array(by_split), len(fits))
+    return Level(size, mean_of(risk, sample, rows), measured, spread), variance
 
 
-def _notes(refits: list[Refit]) -> list[str]:
+def _failure_notes(refits: list[Refit], sizes_left_out: bool, hands: int) -> list[str]:
+    if not (failures := describe_failures(refits)):
+        return []
+    if hands > 2:
+        outcome = "The variance is a rough one, from fits that share rows"
+    elif sizes_left_out:
+        outcome = "Small training sizes were left out"
+    else:
+        outcome = "Some splits were changed or left out"
+    return [f"{outcome}, because {failures}"]
+
+
+def _warning_notes(refits: list[Refit]) -> list[str]:
     warned = Counter(category for refit in refits for category in refit.warned)
     texts = {category: text for refit in refits[::-1] for category, text in refit.warned.items()}
-    notes = [
+    return [
         f"{count} of {len(refits)} refits warned: {category}: {texts[category]}"
         for category, count in warned.most_common(_MOST_WARNINGS)
     ]
-    if failures := describe_failures(refits):
-        notes.insert(0, f"Small training sizes were left out, because {failures}")
-    return notes

@@ -12,6 +12,7 @@ from scipy.special import softmax
 
 from biasvar.errors import InputError, unknown_name
 from biasvar.numerics.arrays import FloatArray
+from biasvar.study.clones import estimator_type, frozen_predictor
 from biasvar.study.target import Target
 
 LEAST_PROBABILITY = float(np.finfo(np.float64).eps)  # as in scikit-learn's log_loss
@@ -137,10 +138,18 @@ def loss_for(models: list[Any], name: str | None) -> Loss:
     for model in models:
         if isinstance(model, type):
             raise InputError(f"Pass a model, not its class: {model.__name__}().")
-        if not all(hasattr(model, method) for method in ("fit", "predict", "get_params")):
+        # A stack has predict only once it is fitted.
+        predicts = hasattr(model, "predict") or estimator_type(model)
+        if not (predicts and hasattr(model, "fit") and hasattr(model, "get_params")):
             raise InputError(
                 f"The model must be a scikit-learn estimator, with fit, predict and get_params. "
                 f"A {type(model).__name__} is not."
+            )
+        if (frozen := frozen_predictor(model)) is not None:
+            raise InputError(
+                f"The model cannot be refitted, because its {type(frozen).__name__} keeps a fit "
+                "that was made beforehand. Splitting the error takes fits to parts of the table. "
+                'Pass the estimator itself, without FrozenEstimator or cv="prefit".'
             )
     kinds = {_is_classifier(model) for model in models}
     if len(kinds) > 1:
@@ -160,5 +169,5 @@ def loss_for(models: list[Any], name: str | None) -> Loss:
 
 def _is_classifier(model: Any) -> bool:
     if hasattr(model, "__sklearn_tags__"):
-        return bool(model.__sklearn_tags__().estimator_type == "classifier")
+        return estimator_type(model) == "classifier"
     return hasattr(model, "predict_proba")

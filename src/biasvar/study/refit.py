@@ -2,9 +2,8 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,22 +11,34 @@ from sklearn import config_context
 
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.study.clones import Clones
+from biasvar.study.fitting import (
+    LARGEST_PREDICTION,
+    Predict,
+    Predictor,
+    describe_error,
+    fit_predictor,
+    overflow_in,
+)
 from biasvar.study.sample import Sample, take_rows
 from biasvar.study.splits import Panel, Split
-from biasvar.study.target import Target
 from biasvar.study.workers import Workers
 
-Predict = Callable[[Any, Any, Target], FloatArray]
+_MOST_HALVINGS = 5  # so a failed prediction costs at most 62 more
 
 
 @dataclass(frozen=True)
 class Refit:
-    """Predictions at a split's test rows, or what went wrong."""
+    """Predictions at a split's test rows: NaN where there is none, and then `failure` says why."""
 
     split: Split
     predictions: FloatArray
     failure: str = ""
     warned: dict[str, str] = field(default_factory=dict)  # a text for each category
+
+    @property
+    def overflowed(self) -> bool:
+        """Such a fit is no accident to work around: its error is real, and cannot be measured."""
+        return bool((np.abs(self.predictions) > LARGEST_PREDICTION).any())
 
 
 @dataclass(frozen=True)
@@ -46,24 +57,39 @@ class Job:
 
     def run(self, task: tuple[Split, int]) -> Refit:
         split, seed = task
-        sample = self.sample
-        tested_on = sample.X if self.tested_on is None else self.tested_on
+        sample, target = self.sample, self.sample.target.take(split.train)
+        tested = take_rows(sample.X if self.tested_on is None else self.tested_on, split.test)
+        predictor, failure = None, ""
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             warnings.simplefilter("ignore", DeprecationWarning)
             try:
-                model = self._clones(seed)
                 with config_context(skip_parameter_validation=self._clones.proven or None):
-                    model.fit(sample.inputs(split.train), sample.target.given[split.train])
-                    tested = take_rows(tested_on, split.test)
-                    predictions = self.predict(model, tested, sample.target)
-                self._clones.proven = True
+                    new_model, X = partial(self._clones, seed), sample.inputs(split.train)
+                    model, predictor = fit_predictor(new_model, X, target, self.predict)
+                    predictions = predictor(tested)
+                self._clones.proven |= model is not None
             except Exception as error:
-                return Refit(split, np.empty(0), f"{type(error).__name__}: {error}")
-        if not np.isfinite(predictions).all():
-            return Refit(split, np.empty(0), "it predicted NaN or infinity")
+                failure = describe_error(error)
+                predictions = np.full((len(tested), len(target.classes) or 1), np.nan)
+                if predictor is not None:
+                    _predict_in_halves(predictor, tested, predictions, np.arange(len(tested)))
+        if not failure and np.isnan(predictions).any():
+            failure = "it predicted NaN"
         warned = {w.category.__name__: str(w.message).strip().partition("\n")[0] for w in caught}
-        return Refit(split, predictions, warned=warned)
+        return Refit(split, predictions, overflow_in(predictions) or failure, warned)
+
+
+def _predict_in_halves(
+    predictor: Predictor, X: Any, out: FloatArray, rows: IntArray, halvings: int = _MOST_HALVINGS
+) -> None:
+    """Fill in what can be predicted, since one label that the fit never saw fails a whole call."""
+    if halvings and len(rows) > 1:
+        for half in np.array_split(rows, 2):
+            try:
+                out[half] = predictor(take_rows(X, half))
+            except Exception:
+                _predict_in_halves(predictor, X, out, half, halvings - 1)
 
 
 def refit(

@@ -1,8 +1,8 @@
 """A batch of a simulation's rounds: draw a table, fit, and predict at the points."""
 
 import warnings
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -16,12 +16,17 @@ from biasvar.models.ridge import Ridge
 from biasvar.numerics.arrays import FloatArray
 from biasvar.study.clones import Clones
 from biasvar.study.coefficients import coefficients_of
+from biasvar.study.fitting import describe_error, fit_predictor, overflow_in
 from biasvar.study.losses import Loss
 from biasvar.study.points import Points
 from biasvar.study.truth import Law, Truth
 
 _ROWS_TOGETHER = 2**15
 _MOST_TOGETHER = 50
+
+
+class _Overflow(InputError):
+    """Leaving such a fit out would hide the worst of the model's error."""
 
 
 class Draw(NamedTuple):
@@ -42,6 +47,7 @@ class Outcome(NamedTuple):
     train_error: float
     coef: FloatArray = np.empty(0)
     coef_variance: FloatArray = np.empty(0)
+    one_class: bool = False  # the model could not be fitted to a draw of a single class
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,17 @@ class Batch:
     fit: FloatArray
     coefficients: Moments | None
     failures: list[str] = field(default_factory=list)
+    one_class: int = 0
+
+
+def _coefficient_moments(outcomes: list[Outcome]) -> Moments | None:
+    """Fits that met different labels have different terms, which cannot be averaged."""
+    fitted = [outcome for outcome in outcomes if outcome.coef.size]
+    if len({outcome.coef.size for outcome in fitted}) != 1:
+        return None
+    return Moments.of(
+        np.array([o.coef for o in fitted]), np.array([o.coef_variance for o in fitted])
+    )
 
 
 def is_linear_in_y(model: Any) -> bool:
@@ -101,13 +118,13 @@ class Rounds:
                 for draw, known in zip(draws, self._at_once(draws), strict=True):
                     try:
                         outcomes.append(known or self._round(draw))
+                    except _Overflow:
+                        raise
                     except Exception as error:
-                        failures.append(f"{type(error).__name__}: {error}")
+                        failures.append(describe_error(error))
         if not outcomes:
             return failures
-        fits, means, variances, errors, coef, coef_variances = map(
-            np.array, zip(*outcomes, strict=True)
-        )
+        fits, means, variances, errors = map(np.array, zip(*(o[:4] for o in outcomes), strict=True))
         law = self.points.law
         return Batch(
             len(fits),
@@ -116,8 +133,9 @@ class Rounds:
             float(errors.mean()),
             law.expected(self.loss, fits) @ self.points.weights,
             fits[0],
-            Moments.of(coef, coef_variances) if coef.size else None,
+            _coefficient_moments(outcomes),
             failures,
+            sum(outcome.one_class for outcome in outcomes),
         )
 
     @cached_property
@@ -135,14 +153,18 @@ class Rounds:
 
     def _round(self, draw: Draw) -> Outcome:
         X, y, law, seed = draw
-        model = self._clones(seed).fit(X, y)
-        fit = self.loss.predict(model, self.points.X, law.target)
-        if not np.isfinite(fit).all():
-            raise InputError("it predicted NaN or infinity")
-        fitted = fit if self.truth.fixed else self.loss.predict(model, X, law.target)
+        target = replace(law.target, values=y, given=y)
+        model, predictor = fit_predictor(partial(self._clones, seed), X, target, self.loss.predict)
+        fit = predictor(self.points.X)
+        if np.isnan(fit).any():
+            raise ValueError("it predicted NaN")
+        fitted = fit if self.truth.fixed else predictor(X)
+        if overflow := overflow_in(fit) or overflow_in(fitted):
+            raise _Overflow(f"The model's predictions overflow: {overflow}")
         error, coef = self.loss.value(y, fitted).mean(), coefficients_of(model, law.target)
         if not is_linear_in_y(model):
-            return Outcome(fit, fit, np.zeros(len(fit)), error, coef, np.zeros_like(coef))
+            steady = np.zeros(len(fit))
+            return Outcome(fit, fit, steady, error, coef, np.zeros_like(coef), model is None)
         mean, variance, coef, coef_variance = (
             self._on_fixed_design if self.truth.fixed else self._given_inputs(model, law)
         )

@@ -41,11 +41,33 @@ class Setting:
     def splitter(self, purpose: str) -> Splitter:
         return Splitter(self.sample, self.rng(purpose))
 
-    def refit(
+    def attempt(
         self, model: Any, panels: list[Panel], label: str, tested_on: Any = None
     ) -> list[list[Refit]]:
+        """Refit once on each split."""
         job = Job(model, self.sample, self.loss.predict, tested_on)
         return refit(job, panels, self.workers, self.rng("seeds"), label)
+
+    def refit(self, model: Any, panels: list[Panel], label: str) -> list[list[Refit]]:
+        """Cross-validate on each panel of folds."""
+        return [self.retry(model, each, label) for each in self.attempt(model, panels, label)]
+
+    def retry(self, model: Any, folds: list[Refit], label: str) -> list[Refit]:
+        """Replace each fold that failed by its halves, which may train on what it lacked.
+
+        It goes depth first and stops at a unit that fails alone, so a hopeless model costs little.
+        """
+        done, failed = [r for r in folds if not r.failure], [r for r in folds if r.failure]
+        if not failed:
+            return folds
+        splitter = self.splitter("retries")
+        while failed and not any(r.overflowed for r in failed):
+            if not (halves := splitter.halve(failed[-1].split)):
+                break
+            failed.pop()
+            for half in self.attempt(model, [halves], label)[0]:
+                (failed if half.failure else done).append(half)
+        return done + failed
 
 
 def prepare(X: Any, y: Any, loss: Loss, **options: Unpack[Options]) -> Setting:

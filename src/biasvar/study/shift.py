@@ -71,7 +71,7 @@ def deployed_shift(model: Any, analysis: Analysis, deployed: Deployed) -> Shift:
     if deployed.target is None:
         return _from_inputs_alone(analysis, eras, old, count)
     whole = Split(np.arange(len(sample)), np.arange(count))
-    refit = setting.refit(model, [[whole]], "Deployed rows", deployed.X)[0][0]
+    refit = setting.attempt(model, [[whole]], "Deployed rows", deployed.X)[0][0]
     if refit.failure:
         raise InputError(f"The model could not predict the deployed rows: {refit.failure}")
     losses = setting.loss.value(deployed.target.values, refit.predictions)

@@ -26,9 +26,8 @@ from biasvar.study.truth import Truth
 from biasvar.study.workers import Workers
 
 _BATCHES = 20
-_MOST_ROWS = 10**7
+MOST_ROWS = 10**7
 _MOST_ROUNDS = 10**6
-_MOST_FAILING = 0.1
 _QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
@@ -112,7 +111,7 @@ def simulate_all(
     points = choose_points(truth, loss.classify, all(map(is_linear_in_y, models)), rng)
     if truth.fixed and n not in (None, len(points.X)):
         raise InputError(f"The fixed design has {len(points.X):,} rows, not {n}. Leave n out.")
-    n = len(points.X) if truth.fixed else check_whole(n, "n", 2, _MOST_ROWS)
+    n = len(points.X) if truth.fixed else check_whole(n, "n", 2, MOST_ROWS)
     seeds = [int(each) for each in rng.integers(2**63, size=_BATCHES)]
     batched = not truth.fixed and all(can_batch(model, points.X, n) for model in models)
     rounds = options.get("rounds")
@@ -124,7 +123,7 @@ def simulate_all(
         local = not truth.fixed and can_lay_end_to_end(model, points.X)
         kind = PolynomialRounds if batched else LocalRounds if local else Rounds
         work = kind(model, truth, n, loss, points, count)
-        simulations.append(_summarise(work, workers.map(work.run, seeds, "Simulating"), seed))
+        simulations.append(_summarise(work, *_run_batches(work, workers, seeds), seed))
     return simulations
 
 
@@ -137,18 +136,32 @@ def _rounds(model: Any, truth: Truth, n: int) -> int:
     return 100 if n > 2000 else 200 if slow or n > 200 else 1000
 
 
+def _run_batches(work: Rounds, workers: Workers, seeds: list[int]) -> tuple[list[Batch], list[str]]:
+    """Return a batch for each seed, and notes. A batch in which every fit failed is drawn anew."""
+    batches: list[Batch] = []
+    failures, notes = Counter[str](), []
+    while seeds:
+        outcomes = workers.map(work.run, seeds, "Simulating")
+        batches += [o for o in outcomes if isinstance(o, Batch)]
+        failures.update(f for o in outcomes for f in (o.failures if isinstance(o, Batch) else o))
+        seeds = [s + 1 for s, o in zip(seeds, outcomes, strict=True) if not isinstance(o, Batch)]
+        fits = sum(batch.rounds for batch in batches) + failures.total()
+        if failures:
+            told = f"{failures.total()} of {fits} fits failed: {failures.most_common(1)[0][0]}"
+            if failures.total() > fits / 2:
+                raise InputError(f"The model could not be fitted. {told}")
+            notes = [f"The figures are for the fits that succeeded. {told}"]
+    if one_class := sum(batch.one_class for batch in batches):
+        notes.append(
+            f"{one_class} of {fits} training sets held one class, which the model cannot be "
+            "fitted to. They count as fits that always predict that class."
+        )
+    return batches, notes
+
+
 def _summarise(
-    work: Rounds, outcomes: list[Batch | list[str]], seed: int
+    work: Rounds, batches: list[Batch], notes: list[str], seed: int
 ) -> tuple[Simulation, Measured]:
-    batches = [outcome for outcome in outcomes if isinstance(outcome, Batch)]
-    failures = Counter(f for o in outcomes for f in (o.failures if isinstance(o, Batch) else o))
-    notes = []
-    if failures:
-        cause = failures.most_common(1)[0][0]
-        told = f"{failures.total()} of {work.count * _BATCHES} fits failed: {cause}"
-        if failures.total() > _MOST_FAILING * work.count * _BATCHES or len(batches) < _BATCHES:
-            raise InputError(f"The model could not be fitted. {told}")
-        notes.append(f"The figures are for the fits that succeeded. {told}")
     points, loss = work.points, work.loss
     average, at = _terms_at(batches, points, loss)
     # The jackknife over batches, and the points' own sampling, give the Monte Carlo error.

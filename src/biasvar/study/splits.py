@@ -23,6 +23,7 @@ Panel = list[Split]
 """Splits of about one training size, which test each row that they test equally often.
 
 The fits that test one row share no training row, so their spread is the learner's variance.
+Only `overlapping_folds` do share some.
 """
 
 
@@ -60,6 +61,32 @@ class Splitter:
             part = self._deal(np.flatnonzero(fold != held_out), parts)[self._units]
             panel += self._splits([part == i for i in range(parts)], part < 0)
         return panel
+
+    def overlapping_folds(self, count: int, parts: int, hands: int) -> Panel:
+        """As `folds`, but each part trains on all the rest except one of its `hands`.
+
+        Two such parts differ in 1 / (hands - 1) of their rows.
+        """
+        count = min(count, len(self._strata))
+        fold = self._deal(np.arange(len(self._strata)), count)
+        panel = []
+        for held_out in range(count):
+            hand = self._deal(np.flatnonzero(fold != held_out), hands)[self._units]
+            left_out = self._rng.choice(hands, parts, replace=False)
+            panel += self._splits([(hand >= 0) & (hand != i) for i in left_out], hand < 0)
+        return panel
+
+    def halve(self, split: Split) -> Panel:
+        """Test each half of a fold with the other half added to training. One unit has none."""
+        units = self._sample.units[split.test]
+        first = np.isin(units, self._rng.permutation(np.unique(units))[::2])
+        if first.all():
+            return []
+        halves = split.test[first], split.test[~first]
+        return [
+            Split(self._apart(np.union1d(split.train, other), test), test)
+            for test, other in (halves, halves[::-1])
+        ]
 
     def slices(self, count: int) -> Panel:
         """Train on each of `count` slices alone, and test on the next few."""

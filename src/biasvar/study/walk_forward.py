@@ -7,13 +7,14 @@ import numpy as np
 
 from biasvar.errors import InputError
 from biasvar.frames.columns import read_columns
-from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.study.decomposition import Analysis, analyse
 from biasvar.study.estimate import Estimate
-from biasvar.study.levels import predict_held_out
+from biasvar.study.levels import predict_held_out, require_success
 from biasvar.study.measured import Measured, exactly, mean_of
 from biasvar.study.movement import Eras
 from biasvar.study.noise import NoiseFloor
+from biasvar.study.refit import describe_failures, stack_predictions
 from biasvar.study.repeats import renumbered
 from biasvar.study.sample import FEWEST_ROWS, FEWEST_UNITS, Sample
 from biasvar.study.shift import MOST_COMPARED, Shift, ShiftCauses, find_causes
@@ -26,17 +27,21 @@ from biasvar.study.verdict import LITTLE
 
 @dataclass(frozen=True)
 class _Walk:
-    """Every row's prediction and loss: cross-validated before `seam`, then walked forward."""
+    """Every row's prediction and loss: cross-validated before `seam`, then walked forward.
+
+    `later` are the rows from `seam` on that could be predicted. No other from there on counts.
+    """
 
     sample: Sample
     timeline: Timeline
     seam: int
+    later: IntArray
     predictions: FloatArray
     losses: FloatArray
 
     def later_less(self, baseline: FloatArray) -> tuple[Measured, float]:
         """Return the later rows' error less the first rows' mean `baseline`, and the memory."""
-        later, first = np.arange(self.seam, len(self.sample)), np.arange(len(baseline))
+        later, first = self.later, np.arange(len(baseline))
         rise = mean_of(self.losses[later], self.sample, later) - mean_of(
             baseline, self.sample, first
         )
@@ -60,20 +65,25 @@ def later_shift(
     sample, timeline = setting.sample, setting.sample.timeline
     assert timeline is not None
     panel = require_training_rows(setting.splitter("forward").forward())
-    later = predict_held_out(model, setting, panel, "Walking forward")
-    seam = len(sample) - len(later)
+    refits = setting.attempt(model, [panel], "Walking forward")[0]
+    rows, (later,) = stack_predictions(refits, len(sample))
+    seam, rows = int(rows[0]), rows[~np.isnan(later).any(axis=1)]
+    if not len(rows) or any(refit.overflowed for refit in refits):
+        require_success(refits)
+    notes: tuple[str, ...] = ()
+    if failures := describe_failures(refits):
+        notes = (f"The shift leaves out {len(later) - len(rows):,} later rows, because {failures}",)
     try:
         earlier = replace(setting, sample=_first_rows(sample, timeline, seam))
         folds = require_training_rows(earlier.splitter("splits").folds(10))
         before = predict_held_out(model, earlier, folds, "The earlier half")
     except InputError:  # too little to learn from alone
         earlier, before = setting, by_row.held_out[0, :seam]
-    predictions = np.concatenate([before, later])
-    walk = _Walk(
-        sample, timeline, seam, predictions, setting.loss.value(sample.target.values, predictions)
-    )
+    predictions = np.concatenate([before, np.nan_to_num(later)])
+    losses = setting.loss.value(sample.target.values, predictions)
+    walk = _Walk(sample, timeline, seam, rows, predictions, losses)
     rise, memory = walk.later_less(walk.losses[:seam])
-    in_use = mean_of(walk.losses[seam:], sample, np.arange(seam, len(sample)))
+    in_use = mean_of(losses[rows], sample, rows)
     if earlier is not setting and rise.estimate().low > 0 and rise.value > LITTLE * in_use.value:
         try:
             split = analyse([model], earlier, None if isinstance(noise, NoiseFloor) else noise)[0]
@@ -84,16 +94,20 @@ def later_shift(
                 f"The data changes within the table, so the split and the forecast are for its "
                 f"first {seam:,} rows, and the shift is all that the later rows add."
             )
-            result = replace(split.result, rows=len(sample), notes=(note, *split.result.notes))
+            notes = (note, *split.result.notes, *notes)
+            result = replace(split.result, rows=len(sample), notes=notes)
             amount = exactly(in_use.value - split.terms.risk.value, earlier.sample).doubted(
                 rise.error
             )
             causes = _causes(analysis, walk, amount, memory)
             return replace(split, result=result), Shift(amount, split.terms.risk + amount, causes)
-    handicap = _handicap(analysis.trials, panel)
+    handicap = _handicap(
+        analysis.trials, [r.split for r in refits if np.isfinite(r.predictions).any()]
+    )
     amount = walk.later_less(by_row.loss)[0]
     amount = amount.at(amount.value - handicap.value).doubted(handicap.error)
-    return analysis, Shift(
+    result = replace(analysis.result, notes=(*analysis.result.notes, *notes))
+    return replace(analysis, result=result), Shift(
         amount, analysis.terms.risk + amount, _causes(analysis, walk, amount, memory)
     )
 
@@ -113,6 +127,8 @@ def _first_rows(sample: Sample, timeline: Timeline, count: int) -> Sample:
 def _handicap(trials: Trials, panel: Panel) -> Measured:
     """By how much the risk at these splits' training sizes exceeds cross-validation's."""
     half, risk = trials.levels[0], trials.validation
+    if half.rows >= trials.validation_rows:  # overlapping parts, which show no fall with the rows
+        return risk * 0
     sizes = np.array([len(split.train) for split in panel])
     smallness = np.mean(trials.validation_rows / sizes - 1) / (
         trials.validation_rows / half.rows - 1
@@ -124,7 +140,8 @@ def _handicap(trials: Trials, panel: Panel) -> Measured:
 
 def _causes(analysis: Analysis, walk: _Walk, amount: Measured, memory: float) -> ShiftCauses:
     sample = walk.sample
-    rows = np.sort(analysis.setting.rng("shift").permutation(len(sample))[: 2 * MOST_COMPARED])
+    known = np.append(np.arange(walk.seam), walk.later)
+    rows = np.sort(analysis.setting.rng("shift").permutation(known)[: 2 * MOST_COMPARED])
     eras = Eras(
         list(analysis.result.features),
         list(read_columns(sample.inputs(rows))),
@@ -133,6 +150,4 @@ def _causes(analysis: Analysis, walk: _Walk, amount: Measured, memory: float) ->
         renumbered(walk.timeline.stretches(4 * memory)[rows]),
     )
     residual = (sample.target.matrix() - walk.predictions)[rows]
-    return find_causes(
-        analysis, eras, walk.losses[rows], residual, amount, "time", len(sample) - walk.seam
-    )
+    return find_causes(analysis, eras, walk.losses[rows], residual, amount, "time", len(walk.later))

@@ -6,13 +6,15 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from joblib.parallel import get_active_backend
+from sklearn import config_context, get_config
 
 from biasvar.errors import InputError
 from biasvar.numerics.held import held
@@ -45,6 +47,7 @@ class Workers:
     ) -> list[Outcome]:
         """Do the tasks in order. `threads` says that the work releases the GIL."""
         outcomes: list[Outcome] = []
+        work = partial(_configured, get_config(), work)
         # The outer contexts restore process-wide state that worker threads would race on.
         with (
             ProgressBar(label, len(tasks), self.progress) as bar,
@@ -65,12 +68,14 @@ class Workers:
             self._cluster = self._cluster or Cluster(backend)
             yield from self._cluster.run(_run, work, tasks)
             return
-        count = effective_n_jobs(-1 if self.n_jobs is None else self.n_jobs)
+        # With a preference for threads, joblib would report 1 in place of the caller's count.
+        asked = self.n_jobs or get_active_backend(prefer=None, require=None)[1]
+        count = effective_n_jobs(asked or -1)
         if not threads and _started_processes - {os.getpid()}:
             count = 1  # joblib would wait for ever on the workers of the fork's parent
         done, fastest = 0, np.inf
         while done < len(tasks) and not (
-            count > 1 and self._worth_workers(done, len(tasks) - done, fastest, threads)
+            count > 1 and self._worth_workers(done, len(tasks) - done, fastest, threads, asked)
         ):
             start = time.perf_counter()
             with parallel_config("sequential"):
@@ -83,22 +88,25 @@ class Workers:
                 self._processes_started = True
                 _started_processes.add(os.getpid())
             size = int(np.clip(_BATCH_SECONDS / fastest, 1, max(1, len(left) / (4 * count))))
-            prefer = "threads" if threads else "processes"
             batches = (left[start : start + size] for start in range(0, len(left), size))
-            with _interrupts_ignored():
-                running = Parallel(count, prefer=prefer, return_as="generator")(
-                    delayed(_run)(work, batch) for batch in batches
+            options = {"prefer": "threads", "require": "sharedmem"} if threads else {}
+            streams = threads or backend.supports_return_generator
+            with _interrupts_ignored() if streams else nullcontext():
+                running = Parallel(count, return_as="generator" if streams else "list", **options)(
+                    delayed(_run_for)(os.getpid(), work, batch) for batch in batches
                 )
             yield from running
 
-    def _worth_workers(self, done: int, left: int, seconds_each: float, threads: bool) -> bool:
+    def _worth_workers(
+        self, done: int, left: int, seconds_each: float, threads: bool, asked: int | None
+    ) -> bool:
         if left == 1 or threads:
             return left > 1
         # Time a second task too, unless the first took longer than imports could explain.
         if done == 0 or (done == 1 and seconds_each < _WORTH_PROCESSES_SECONDS / 2):
             return False
         least = _BATCH_SECONDS if self._processes_started else _WORTH_PROCESSES_SECONDS
-        return self.n_jobs is not None or left * seconds_each > least
+        return asked is not None or left * seconds_each > least
 
 
 @contextmanager
@@ -113,6 +121,30 @@ def _interrupts_ignored() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGINT, handler)
+
+
+def _configured(config: dict[str, Any], work: Callable[[Task], Outcome], task: Task) -> Outcome:
+    """scikit-learn's config is each thread's own, so the caller's travels with the work."""
+    with config_context(**config):
+        return work(task)
+
+
+def _run_for(caller: int, work: Callable[[Task], Outcome], tasks: list[Task]) -> list[Outcome]:
+    if os.getppid() == caller:
+        _end_with(caller)
+    return _run(work, tasks)
+
+
+@cache
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers, and joblib's files stay while they live."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_BATCH_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _run(work: Callable[[Task], Outcome], tasks: list[Task]) -> list[Outcome]:
