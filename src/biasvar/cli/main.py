@@ -17,6 +17,8 @@ import dataclasses
 import gc
 import inspect
 import pkgutil
+import signal
+import sys
 import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -26,12 +28,13 @@ from typing import Annotated, Any
 import typer
 
 from biasvar import cli
-from biasvar.cli.shared.console import allow_narrow_encodings, say, show_warning
+from biasvar.cli.shared.console import allow_narrow_encodings, checked_stdout, say, show_warning
 from biasvar.cli.shared.paths import check_paths
 from biasvar.errors import InputError
 
 BAD_INPUT = 2
 INTERRUPTED = 130
+TERMINATED = 143
 
 
 def _show_version(wanted: bool) -> None:
@@ -109,10 +112,18 @@ def build_app() -> typer.Typer:
     return app
 
 
+def _terminate(*_: object) -> None:
+    """Unwind, which stops the workers and removes scratch files. A second signal does not wait."""
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    sys.exit(TERMINATED)
+
+
 def main() -> None:
     # Imports make a million objects that all stay. Searching them for garbage, as they load and
     # again at exit, is a quarter of a short command's time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     allow_narrow_encodings()
-    build_app()(prog_name="biasvar")
+    signal.signal(signal.SIGTERM, _terminate)
+    with checked_stdout(BAD_INPUT):
+        build_app()(prog_name="biasvar")

@@ -61,14 +61,20 @@ def simulate(
     used = mean.columns | (sd.columns if sd else set()) or {0}
     if 0 not in used:
         raise InputError("The inputs are counted from x0. Write x0 and x1 for the first two.")
-    if n * (columns := max(used) + 1) > _MOST_CELLS:
-        raise InputError(f"A training set may have {_MOST_CELLS:,} cells at most. Lower --n.")
 
     import polars as pl
     from sklearn.base import is_classifier
 
     import biasvar
     from biasvar.cli.shared.contest import Contest
+    from biasvar.study.simulation import MOST_ROWS
+
+    columns = max(used) + 1
+    if n > (most := min(MOST_ROWS, _MOST_CELLS // columns)):
+        raise InputError(
+            f"A training set may have {MOST_ROWS:,} rows and {_MOST_CELLS:,} cells at most. "
+            f"Lower --n to {most:,} or less."
+        )
 
     like_y = pl.Series("y", [0, 1] if classes else [0.5])
     contest = Contest.read(model, sweep, [], like_y, loss)

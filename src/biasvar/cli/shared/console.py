@@ -1,6 +1,7 @@
 """Messages on stderr. Whatever a file put in them is shown, never obeyed."""
 
 import codecs
+import errno
 import io
 import os
 import re
@@ -12,6 +13,7 @@ import typer
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _IN_ASCII = dict(zip("−×²±█", ["-", "x", "2", "+-", "#"], strict=True))
+_UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EPIPE)
 _COLOURS = {"Error": "red", "Warning": "yellow", "Note": "cyan"}
 
 
@@ -33,6 +35,23 @@ def stdout_to_stderr() -> Iterator[None]:
     finally:
         os.dup2(kept, 1)
         os.close(kept)
+
+
+@contextmanager
+def checked_stdout(status: int) -> Iterator[None]:
+    """Exit with one message and `status` if the output does not fit where it goes."""
+    try:
+        try:
+            yield
+        finally:
+            print(end="", flush=True)
+    except OSError as error:
+        if error.errno not in _UNWRITABLE:
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would try again as it exits
+        if error.errno != errno.EPIPE:  # a reader such as `head` has all that it wants
+            say(f"Cannot write the output: {error.strerror}.", "Error")
+        sys.exit(status)
 
 
 def allow_narrow_encodings() -> None:
