@@ -103,7 +103,9 @@ def training_rows(splits: list[Split]) -> float:
 
 def _tested(panel: list[Refit], rows: int) -> BoolArray:
     """Mark the rows that every fit which was asked could predict."""
-    tested: BoolArray = ~np.isnan(stack_predictions(panel, rows)[1]).any(axis=(0, 2))
+    tested = np.ones(rows, dtype=bool)
+    for refit in panel:
+        tested[refit.split.test] &= ~np.isnan(refit.predictions).any(axis=1)
     return tested
 
 
@@ -125,10 +127,10 @@ def _largest_level(model: Any, setting: Setting, disjoint: Size, label: str) -> 
     A model that needs more rows than disjoint parts hold gets the least overlap that will do.
     """
     size, hands, rows = disjoint, 2, len(setting.sample)
-    splitter, parts = setting.splitter("overlapping folds"), setting.loss.fits_compared
     for more in sorted({min(h, setting.sample.unit_count - 1) for h in _OVERLAP_HANDS}):
         if _mostly_tested(size, rows):
             return size, hands
+        splitter, parts = setting.splitter(f"{more} hands"), setting.loss.fits_compared
         panels = [splitter.overlapping_folds(_OVERLAP_FOLDS, parts, more) for _ in disjoint]
         size, hands = setting.attempt(model, panels, label), more
     refits = [refit for panel in size for refit in panel]
@@ -146,7 +148,7 @@ def _level(
     by_split = []
     for panel in panels:
         rows, fits = stack_predictions(panel, len(sample))
-        tested, fits = ~np.isnan(fits).any(axis=(0, 2)), np.nan_to_num(fits, copy=False)
+        tested, fits = _tested(panel, len(sample)), np.nan_to_num(fits, copy=False)
         # The delete-d jackknife: fits disagree in proportion to the rows that they do not share.
         losses, terms = loss.value(y, fits).mean(axis=0), loss.variance(y, fits) * (hands - 1)
         # A row without predictions may be a hard one, so it keeps its own cross-validated loss.

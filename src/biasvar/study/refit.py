@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -73,7 +74,9 @@ class Job:
                 failure = describe_error(error)
                 predictions = np.full((len(tested), len(target.classes) or 1), np.nan)
                 if predictor is not None:
-                    _predict_in_halves(predictor, tested, predictions, np.arange(len(tested)))
+                    with suppress(Exception):  # if a training row fails too, so will every row
+                        predictor(sample.inputs(split.train[:1]))
+                        _predict_in_halves(predictor, tested, predictions, np.arange(len(tested)))
         if not failure and np.isnan(predictions).any():
             failure = "it predicted NaN"
         warned = {w.category.__name__: str(w.message).strip().partition("\n")[0] for w in caught}

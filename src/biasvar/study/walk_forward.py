@@ -72,7 +72,8 @@ def later_shift(
         require_success(refits)
     notes: tuple[str, ...] = ()
     if failures := describe_failures(refits):
-        notes = (f"The shift leaves out {len(later) - len(rows):,} later rows, because {failures}",)
+        count = f"{len(later) - len(rows):,} of the {len(later):,} later rows"
+        notes = (f"The shift leaves out {count}, because {failures}",)
     try:
         earlier = replace(setting, sample=_first_rows(sample, timeline, seam))
         folds = require_training_rows(earlier.splitter("splits").folds(10))
