@@ -20,6 +20,7 @@ from threadpoolctl import threadpool_limits
 
 from biasvar.errors import InputError
 from biasvar.frames.inputs import is_partitioned
+from biasvar.frames.shuffles import in_order, is_shuffled, is_sorted, require_no_ties, ties_may_move
 from biasvar.frames.table import CellError, Table, read_numbers, read_vector
 from biasvar.numerics.arrays import FloatArray, IntArray
 
@@ -29,7 +30,7 @@ _ROW_BITS = 40
 _FAN_IN = 4
 _HELD_SHARE = 0.3  # of the workers' free memory
 _LEAST_HELD = 2**12  # bytes; a partition this small says nothing of the others
-_ALIKE = "Take all from one Dask table, or give them the same partitions."
+_ALIKE = "Take all from one Dask table, and pass a frame's columns as they are."
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,7 @@ class Partitions:
                 raise InputError(
                     f"X has {count:,} partitions, but {name} has {len(pieces):,}. {_ALIKE}"
                 )
+        self._graph = in_order(self._graph)
         name, each = f"biasvar_read-{uuid4().hex}", enumerate(zip(*sources, strict=True))
         self._parts = [Task((name, k), _read, k, *parts) for k, parts in each]
 
@@ -173,11 +175,15 @@ def map_partitions(function: Callable[[Any], FloatArray], X: Any, like: FloatArr
     """Return a Dask array of the function of each partition, whose rows are `like` these."""
 
     def apply(part: Any) -> FloatArray:
+        if check_ties:
+            require_no_ties(part, by_index)
         return function(part) if len(part) else like[:0]
 
     X = X.rechunk({1: -1}) if isinstance(X, da.Array) and X.ndim == 2 else X
-    sizes = X.chunks[0] if isinstance(X, da.Array) else [np.nan] * X.npartitions
-    pieces = zip(map(delayed(apply), _pieces(X, X)), sizes, strict=True)
+    given = _pieces(X, X)
+    check_ties, by_index = ties_may_move(given[0].dask), getattr(X, "known_divisions", False)
+    sizes = X.chunks[0] if isinstance(X, da.Array) else [np.nan] * len(given)
+    pieces = zip(map(delayed(apply), given), sizes, strict=True)
     parts = [da.from_delayed(p, (size, *like.shape[1:]), like.dtype) for p, size in pieces]
     return da.concatenate(parts)
 
@@ -200,7 +206,10 @@ def _pieces(values: Any, X: Any) -> list[Any]:
     if not isinstance(values, da.Array):
         # Simplifying reads only the columns in use. Full optimising would also merge the
         # partitions of a narrow y, which then would not pair with those of X.
-        return list(values.simplify().to_delayed(optimize_graph=False))
+        simple = values if is_sorted(values) else values.simplify()
+        return list(simple.to_delayed(optimize_graph=False))
+    if is_shuffled(values.dask):  # in other chunks, its rows would be in another order
+        return list(values.to_delayed(optimize_graph=False).ravel())
     if isinstance(X, da.Array) and len(values.shape) and values.shape[0] == X.shape[0]:
         values = values.rechunk({0: X.chunks[0]})
     return list(values.to_delayed().ravel())
@@ -212,6 +221,12 @@ def _read(k: int, X: Any, *vectors: Any) -> Part | InputError | None:
         return InputError(f"X, y or the weights differ in length in partition {k:,}. {_ALIKE}")
     if not len(X):
         return None
+    indexes = [values.index for values in (X, *vectors) if hasattr(values, "index")]
+    if not all(index.equals(indexes[0]) for index in indexes[1:]):
+        return InputError(
+            f"X, y or the weights differ in their index in partition {k:,}, so their rows may be "
+            "in another order. Merge them into one Dask table, and take all from that."
+        )
     try:
         X = X.to_frame() if isinstance(X, pd.Series) else X
         y = read_vector(vectors[0], "y", len(X))
