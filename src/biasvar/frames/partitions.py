@@ -30,7 +30,7 @@ _ROW_BITS = 40
 _FAN_IN = 4
 _HELD_SHARE = 0.3  # of the workers' free memory
 _LEAST_HELD = 2**12  # bytes; a partition this small says nothing of the others
-_ALIKE = "Take all from one Dask table, and pass a frame's columns as they are."
+_ALIKE = "Take all from one Dask table, as frames if it is a frame."
 
 
 @dataclass(frozen=True)

@@ -39,9 +39,14 @@ def in_order(graph: dict[Any, Any]) -> dict[Any, Any]:
     ordered = dict(graph)
     for key, task in graph.items():
         if _step(key) == "shuffle-partition":
+            if not isinstance(task, tuple):
+                raise InputError(
+                    "This shuffled table has been through dask.optimize, so its rows cannot be "
+                    "kept in order. Pass it as it was before."
+                )
             write, frame, *rest = task
             ordered[key] = write, (_number, frame, key[1]), *rest
-        elif _step(key) == "diskshuffle" and isinstance(task, tuple):
+        elif _step(key) == "diskshuffle":
             ordered[key] = _restore, task
     return ordered
 
