@@ -5,8 +5,8 @@ import numpy as np
 from biasvar.models.penalised import PenalisedRegressor
 from biasvar.models.regressor import LinearSmoother
 from biasvar.models.summary import PenaltyPath, Prior
+from biasvar.numerics.copies import units_of
 from biasvar.numerics.factor import factorise
-from biasvar.numerics.folds import are_repeats
 from biasvar.numerics.least_squares import solve
 from biasvar.numerics.moments import Moments
 from biasvar.numerics.ridge import Spectrum, WideSolution, ridge_penalty
@@ -60,13 +60,15 @@ class Ridge(PenalisedRegressor, LinearSmoother):
         return self._search(rows, self._spectrum(rows, self._measure(rows)))
 
     def _search(self, rows: Source, spectrum: Spectrum) -> PenaltyPath:
+        units = units_of(rows)
+        if units.rows.shape != rows.shape:
+            spectrum = self._spectrum(units.rows, self._measure(units.rows))
         alphas = spectrum.alphas()
-        repeats = not rows.weighted or rows.sum(lambda block: are_repeats(block.weights), min)
         return self._as_path(
             "Ridge path, with leave-one-out mean squared error",
             alphas,
             spectrum.slopes(spectrum.shrunk(alphas)),
             (spectrum.spread.mean, spectrum.y_mean),
             spectrum.parameters(alphas),
-            spectrum.leave_one_out(rows, alphas, repeats),
+            spectrum.leave_one_out(units.rows, alphas, units.tally),
         )

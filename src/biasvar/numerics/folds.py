@@ -13,18 +13,13 @@ from biasvar.numerics.rows import Rows, long_block, map_parts
 Fold = tuple[IntArray, FloatArray | None]  # rows, and the weight that each has there
 
 
-def are_repeats(weights: FloatArray | None) -> bool:
-    """Whole-number weights count copies of a row, as in scikit-learn."""
-    return weights is None or bool((weights == np.floor(weights)).all())
-
-
-def deal_folds(rows: Rows, folds: int) -> list[Fold]:
-    """Sort the rows by y, and deal them out like cards. A repeated row is dealt once a copy."""
+def deal_folds(rows: Rows, folds: int, tally: bool = False) -> list[Fold]:
+    """Sort the rows by y, and deal them out like cards. A `tally` is dealt a count at a time."""
     order = np.argsort(rows.y)
     if (np.diff(rows.y[order]) == 0).any():
         hashes = map_parts(tie_breaker(Spread.of(rows)), rows.X, long_block(rows))
         order = np.lexsort((hashes, rows.y))
-    return deal(order, rows.weights, folds)
+    return deal(order, rows.weights, folds, tally)
 
 
 def tie_breaker(spread: Spread) -> Callable[[Matrix], FloatArray]:
@@ -39,8 +34,10 @@ def select(rows: Rows, fold: Fold) -> Rows:
     return Rows(X, rows.y[fold[0]], fold[1])
 
 
-def deal(order: IntArray, weights: FloatArray | None, folds: int) -> list[Fold]:
-    if weights is None or not are_repeats(weights):
+def deal(
+    order: IntArray, weights: FloatArray | None, folds: int, tally: bool = False
+) -> list[Fold]:
+    if weights is None or not tally:
         dealt = (np.sort(order[fold::folds]) for fold in range(min(folds, len(order))))
         return [(held, None if weights is None else weights[held]) for held in dealt]
     ends = np.empty(len(order))

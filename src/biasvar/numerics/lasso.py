@@ -10,6 +10,7 @@ import numpy as np
 
 from biasvar.numerics.active_set import l1_path
 from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.copies import units_of
 from biasvar.numerics.folds import Fold, deal_folds, select
 from biasvar.numerics.matrices import ColumnStack
 from biasvar.numerics.moments import Moments, Spread
@@ -78,13 +79,14 @@ def _costs(spread: Spread, standardize: bool) -> FloatArray:
 
 def cross_validate(source: Source, standardize: bool) -> tuple[Problem, FloatArray, FloatArray]:
     """Return the problem of all rows, its alphas, and the held-out mean squared error at each."""
-    count, columns = source.shape
+    units = units_of(source)
+    source, (count, columns) = units.rows, units.rows.shape
     if count > columns and not isinstance(source, Rows):
         parts = cast(Dealing, source).fold_moments(FOLDS)
         dealt = len(parts)
     else:
         rows = source.sample(count)
-        dealt = len(folds := deal_folds(rows, FOLDS))
+        dealt = len(folds := deal_folds(rows, FOLDS, units.tally))
         if count > columns:
             parts = _fold_moments(rows, folds)
     if count > columns:

@@ -85,9 +85,9 @@ class Spectrum:
         kept: FloatArray = 1 + self.values @ (1 / (self.values[:, None] + alphas))
         return kept
 
-    def leave_one_out(self, rows: Source, alphas: FloatArray, repeats: bool) -> FloatArray:
-        """Return the mean squared error at each alpha. With `repeats`, a weight counts copies
-        of a row, and one copy is left out."""
+    def leave_one_out(self, rows: Source, alphas: FloatArray, tally: bool) -> FloatArray:
+        """Return the mean squared error at each alpha. In a `tally`, a weight counts rows, and
+        one of them is left out."""
         coef, inverse = self.shrunk(alphas), 1 / (self.values[:, None] + alphas)
 
         def squares(block: Block, scores: FloatArray) -> FloatArray:
@@ -95,7 +95,7 @@ class Spectrum:
             fitted, leverage = scores @ coef, np.square(scores, out=scores) @ inverse
             weights = block.weighted(np.ones(len(scores)))
             y = block.y - self.y_mean
-            _add_left_out(fitted, leverage, y, weights, repeats, 1 / self.spread.weight, total)
+            _add_left_out(fitted, leverage, y, weights, tally, 1 / self.spread.weight, total)
             return total
 
         if self.scores is None:
@@ -199,12 +199,12 @@ def _add_left_out(
     leverage: FloatArray,
     y: FloatArray,
     weights: FloatArray,
-    repeats: bool,
+    tally: bool,
     mean_leverage: float,
     total: FloatArray,
 ) -> None:
     for i in range(len(y)):
-        value, weight, removed = y[i], weights[i], 1.0 if repeats else weights[i]
+        value, weight, removed = y[i], weights[i], 1.0 if tally else weights[i]
         for k in range(len(total)):
             error = (value - fitted[i, k]) / (1 - removed * (mean_leverage + leverage[i, k]))
             total[k] += weight * error * error
