@@ -87,3 +87,16 @@ def test_bad_input_gets_one_message(run, houses, words, message):
     result = run("fit", houses, "--target", "price", *words)
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+@pytest.mark.parametrize("order", ["oldest first", "newest first", "shuffled"])
+def test_one_trending_level_on_another_is_told_as_dependent(run, tmp_path, order):
+    rng, file = np.random.default_rng(0), tmp_path / "levels.csv"
+    x, y = (0.1 + rng.normal(size=(2, 500))).cumsum(axis=1)
+    table = pl.DataFrame({"date": np.datetime64("2020-01-01") + np.arange(500), "x": x, "y": y})
+    rows = {"newest first": np.arange(500)[::-1], "shuffled": rng.permutation(500)}
+    table[rows.get(order, np.arange(500))].write_csv(file)
+    words = ["fit", file, "--target", "y"]
+    assert "The errors are dependent" in run(*words).stdout
+    assert json.loads(run(*words, "--json").stdout)["p_value"][2] > 0.05
+    assert json.loads(run(*words, "--json", "--cov", "classical").stdout)["p_value"][2] < 1e-4

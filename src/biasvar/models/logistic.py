@@ -17,11 +17,17 @@ from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.logistic_inference import covariance_root, refit, separating_columns
 from biasvar.numerics.matrices import Matrix
 from biasvar.numerics.moments import Spread
+from biasvar.numerics.row_order import Order, judge_order, some_runs
 from biasvar.numerics.rows import Source
 
 PRIOR_SD = 2.5  # of a standardised column's coefficient, when the classes are separated
 _PENALTIES = ("l2", "l1")
 _MOST_RATIO_TESTS = 50
+_ORDER_NOTE = (
+    "Neighbouring rows have similar residuals. The standard errors, p-values and intervals assume "
+    "independent rows, so if these are in order of time or in groups, they may overstate the "
+    "evidence."
+)
 
 
 class SeparationWarning(UserWarning):
@@ -46,6 +52,8 @@ class Logistic(LinearClassifier):
     If alpha is 0 and the classes are separated, `separated_` is True, `separating_` names the
     columns, and the fit is the most probable under a N(0, 2.5²) prior on standardised columns.
     """
+
+    _order: Order = "independent"
 
     def __init__(
         self,
@@ -99,18 +107,21 @@ class Logistic(LinearClassifier):
                 scores = fit.coef.copy() if absolute else scores - scores.mean(axis=0)
                 scores[:, 0] -= scores[:, 0].mean()
         self._keep(scores, fit.centre)
+        runs = some_runs(rows)  # a class's number stands for it, so any that persists will show
+        expected = self._chances(runs.held) @ np.arange(classes)
+        self._order = judge_order(runs, expected)
 
     def _cut(self) -> float:
         return float(logit(check_share(self.threshold, "threshold")))
 
     def predict_proba(self, X: Any) -> FloatArray:
-        def block(X: Matrix) -> FloatArray:
-            scores = self._score_block(X).T
-            if len(scores) == 1:
-                return _sigmoid_pair(scores[0])
-            return np.asarray(softmax(scores, axis=0).T)
+        return self._map(self._chances, X, lean=True)
 
-        return self._map(block, X, lean=True)
+    def _chances(self, X: Matrix) -> FloatArray:
+        scores = self._score_block(X).T
+        if len(scores) == 1:
+            return _sigmoid_pair(scores[0])
+        return np.asarray(softmax(scores, axis=0).T)
 
     def summary(self) -> LogisticSummary:
         """Return the table of log odds against the first class. A weight counts a row's trials."""
@@ -144,7 +155,7 @@ class Logistic(LinearClassifier):
             aic=float(2 * fit.loss + 2 * parameters),
             bic=float(2 * fit.loss + np.log(weights.sum()) * parameters),
             aliased=self.aliased_,
-            notes=self._notes(),
+            notes=self._notes() + [_ORDER_NOTE] * (self._order != "independent"),
             classes=classes,
             deviance=2 * float(fit.loss),
             null_deviance=2 * null_loss,

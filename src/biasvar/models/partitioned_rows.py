@@ -100,6 +100,10 @@ class PartitionedRows:
         count = min(count, max(_MOST_FETCHED // max(columns, 1), 20 * columns))
         return self.expansion.rows(self.partitions.take(self.sizes, spaced(rows, count)))
 
+    def block(self, rows: slice | IntArray) -> Block:
+        places = np.arange(*rows.indices(self.shape[0])) if isinstance(rows, slice) else rows
+        return self.expansion.rows(self.partitions.take(self.sizes, places)).block()
+
     def mapped(self, function: Callable[[FloatArray], FloatArray]) -> "PartitionedRows":
         expansion = replace(self.expansion, maps=(*self.expansion.maps, function))
         return replace(self, expansion=expansion, pilot=self.pilot.mapped(function))

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -48,9 +49,19 @@ def fit_file(
         model = build_model(spec, [data.X], data.y)
     else:
         set_formula(model, spec, formula)
+        data = _by_date(data)
     with in_file(data.rows), quiet_separation():
         model.fit(data.X, data.y.to_numpy())
     return Fit(model, data.y.name, cov, data.rows.to_numpy())
+
+
+def _by_date(data: Dataset) -> Dataset:
+    """Errors that depend on one another in time show only if the rows are in order of it."""
+    for column in data.X.select(pl.selectors.date() | pl.selectors.datetime()):
+        if column.is_unique().all():
+            order = column.arg_sort()
+            return replace(data, X=data.X[order], y=data.y[order], rows=data.rows[order])
+    return data
 
 
 def set_formula(model: Any, spec: str | None, formula: str | None) -> None:
