@@ -47,7 +47,7 @@ def test_lm(outside_data, reference):
     table, r = pd.read_csv(outside_data / "real/Auto.csv"), reference["lm_auto"]["values"]
     X = table[["horsepower", "weight"]]
     model = bv.LeastSquares().fit(X, table["mpg"])
-    summary = model.summary("classical")  # the cars come in runs of one year and size
+    summary = model.summary()
     assert_allclose(summary.coef, r["coef"], rtol=1e-12)
     assert_allclose(summary.std_error, r["se"], rtol=1e-12)
     assert_allclose(model.summary(cov="HC3").std_error, r["se_hc3"], rtol=1e-12)

@@ -21,7 +21,7 @@ def summary(x, y, cov=None):
 
 
 @pytest.mark.parametrize(
-    ("rows", "rho", "drift"), [(100, 0.5, 0), (100, 0.95, 0), (200, 1, 0), (200, 1, 0.5)]
+    ("rows", "rho", "drift"), [(300, 0.8, 0), (100, 0.95, 0), (200, 1, 0), (200, 1, 0.5)]
 )
 def test_unrelated_series_seldom_look_related(rows, rho, drift):
     rng, trend = np.random.default_rng(0), drift * np.arange(rows)
@@ -111,3 +111,19 @@ def test_logistic_regression_says_when_its_errors_are_too_small():
     assert "assume independent rows" in bv.Logistic().fit(x, y).summary().notes[0]
     for order in rng.permutation(1000), np.argsort(y, kind="stable"), np.argsort(x[:, 0]):
         assert not bv.Logistic().fit(x[order], y[order]).summary().notes
+
+
+@pytest.mark.parametrize(
+    ("name", "x", "y"), [("Auto", "horsepower", "mpg"), ("diamonds", "carat", "price")]
+)
+def test_tables_in_batches_keep_classical_errors_with_a_note(outside_data, name, x, y):
+    table = pd.read_csv(outside_data / f"real/{name}.csv")
+    found = bv.LeastSquares().fit(table[[x]], table[y]).summary()
+    assert (found.cov, "set cov to serial" in found.notes[0]) == ("classical", True)
+
+
+def test_a_moderate_correlation_gets_a_note_whose_advice_works():
+    rng = np.random.default_rng(0)
+    tables = [(series(rng, 100, 0.5), series(rng, 100, 0.5)) for _ in range(200)]
+    assert sum(bool(summary(*table).notes) for table in tables) > 170
+    assert 1 <= sum(summary(*table, "serial").p_value[1] < 0.05 for table in tables) <= 18

@@ -24,7 +24,7 @@ _ORDER_NOTES = {
     "dependent": "The errors are dependent: neighbouring rows have similar residuals, as in a time "
     "series. The standard errors, p-values and intervals here allow for that. If the rows are "
     "independent and only sorted, set cov to classical.",
-    "drifting": "The residuals drift along the rows. These standard errors hold if the rows are "
+    "alike": "Neighbouring rows have similar residuals. These standard errors hold if the rows are "
     "independent and only sorted. If they are in order of time, set cov to serial.",
 }
 _WANDER_NOTE = (

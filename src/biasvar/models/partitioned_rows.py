@@ -21,7 +21,7 @@ from biasvar.models.classifier import LinearClassifier, number_classes
 from biasvar.models.linear import LinearModel
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.folds import Fold, deal, deal_folds, select, tie_breaker
-from biasvar.numerics.moments import Moments, Spread
+from biasvar.numerics.moments import Moments
 from biasvar.numerics.rows import Block, Rows, spaced
 
 _MOST_CELLS = 2**23  # that are expanded at once on a worker
@@ -131,7 +131,7 @@ class PartitionedRows:
 
         if self.shape[0] > _MOST_DEALT_TOGETHER:
             return self.sum_pieces(alone, add)
-        key = tie_breaker(Spread.of(self))
+        key = tie_breaker(self)
         keyed = self.mapped(lambda X: key(X)[:, None])
         y, ties, weights = np.hstack(keyed.sum_pieces(keys, operator.add))
         folds = deal(np.lexsort((ties, y)), weights if self.weighted else None, count)

@@ -6,9 +6,10 @@ import numpy as np
 
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.matrices import Coded, Matrix, Selection
-from biasvar.numerics.moments import Spread
+from biasvar.numerics.moments import Moments, Spread
 from biasvar.numerics.products import times
-from biasvar.numerics.rows import Rows, long_block, map_parts
+from biasvar.numerics.rows import Rows, Source, long_block, map_parts
+from biasvar.numerics.wide import Wide
 
 Fold = tuple[IntArray, FloatArray | None]  # rows, and the weight that each has there
 
@@ -17,15 +18,24 @@ def deal_folds(rows: Rows, folds: int, tally: bool = False) -> list[Fold]:
     """Sort the rows by y, and deal them out like cards. A `tally` is dealt a count at a time."""
     order = np.argsort(rows.y)
     if (np.diff(rows.y[order]) == 0).any():
-        hashes = map_parts(tie_breaker(Spread.of(rows)), rows.X, long_block(rows))
+        hashes = map_parts(tie_breaker(rows), rows.X, long_block(rows))
         order = np.lexsort((hashes, rows.y))
     return deal(order, rows.weights, folds, tally)
 
 
-def tie_breaker(spread: Spread) -> Callable[[Matrix], FloatArray]:
-    """Ties go by a hash of the standardised row: in the order of a smooth function of it,
-    every held-out row would have its nearest neighbours in training."""
-    mixture = np.sqrt(np.arange(2, len(spread.mean) + 2)) / spread.scale()
+def tie_breaker(rows: Source) -> Callable[[Matrix], FloatArray]:
+    """Ties go by a hash of the row: in the order of a smooth function of it, every held-out row
+    would have its nearest neighbours in training.
+
+    Each column enters by its correlation with y, so that no order, unit or label's name matters.
+    """
+    if rows.shape[0] <= rows.shape[1]:
+        wide = Wide.of(rows, Spread.scale)
+        spread, along = wide.spread, wide.y @ wide.Z
+    else:
+        moments = Moments.of(rows)
+        spread, along = moments.spread, moments.cross[-1, :-1] / moments.spread.scale()
+    mixture = along / (np.linalg.norm(along) or 1) / spread.scale()
     return lambda X: np.sin(1e4 * times(X, spread.mean, mixture))
 
 

@@ -13,11 +13,13 @@ from scipy.special import ndtri
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.rows import Block, Source
 
-Order = Literal["independent", "drifting", "dependent"]
+Order = Literal["independent", "alike", "dependent"]
 
 WINDOW = 24  # rows; benchmarks/dependence.py compares others
 _RUNS, _RUN_ROWS = 4, 600
 _SORTED_BUT = 0.1  # of the steps, which go from one group to the next
+_PERSISTENT = 0.5**0.5  # the correlation at which a neighbour explains half of the variance
+_TRENDING = 0.9
 _SURE, _LIKELY = ndtri(0.999), ndtri(0.95)
 
 
@@ -35,24 +37,31 @@ def some_runs(rows: Source) -> Block:
 
 
 def judge_order(block: Block, fitted: FloatArray) -> Order:
-    """Residuals are "drifting" if they change only slowly, in an order that no column explains."""
+    """Residuals are only "alike" where the rows may as well be sorted or in batches as a series."""
     residuals = block.y - fitted
     if block.weights is not None:
         residuals *= np.sqrt(block.weights)
     count = len(residuals)
-    lagged = np.sqrt(count) * (residuals[1:] @ residuals[:-1])
-    if lagged <= _SURE * (residuals @ residuals):
+    if np.sqrt(count) * _lag_one(residuals) <= _SURE:
         return "independent"
     local, steps = _local_correlation(residuals), np.diff(block.y)
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     if min(rises, falls) == 0 and rises + falls < count / 2:  # sorted classes or scores
         return "independent"
+    # Sorting by y makes its steps far shorter than the residuals'. Time does not.
+    unsorted = 2 * np.median(np.abs(steps)) > np.median(np.abs(np.diff(residuals)))
+    trending = unsorted and _lag_one(fitted - fitted.mean()) > _TRENDING
+    found: Order = "dependent" if trending or _lag_one(residuals) > _PERSISTENT else "alike"
     if min(rises, falls) < _SORTED_BUT * count:
         # Sorted by y, perhaps within groups. If time did that, the columns move smoothly too.
-        return "dependent" if min(local, _local_correlation(fitted)) > _SURE else "independent"
+        return found if min(local, _local_correlation(fitted)) > _SURE else "independent"
     if _is_sorted_by_a_column(block.X):
-        return "dependent" if local > _SURE else "independent"
-    return "dependent" if local > _LIKELY else "drifting"
+        return found if local > _SURE else "independent"
+    return found if local > _LIKELY else "alike"
+
+
+def _lag_one(values: FloatArray) -> float:
+    return float(values[1:] @ values[:-1] / (values @ values or 1))
 
 
 def _local_correlation(values: FloatArray) -> float:
