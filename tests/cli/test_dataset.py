@@ -79,3 +79,18 @@ def test_new_rows_are_read_as_the_old_ones_were(save):
         new_rows("x,y", "1,2")
     with pytest.raises(InputError, match='"x" holds text, but should hold numbers'):
         new_rows("x,code", "big,A")
+
+
+def test_saved_indexes_are_no_features_even_if_they_repeat(save):
+    rows = [f"{i},{i % 20},{i % 10},{i % 7},{i * i}" for i in range(40)]
+    table = Reading().open(save(",Unnamed: 0.1,Unnamed: 0,x,y", *rows))
+    assert load_dataset(table, "y").features == ["x"]
+
+
+def test_a_mostly_empty_column_does_not_cost_a_fit_its_rows(save):
+    rows = [f"{i % 7},{'' if i % 50 else 'late' if i % 100 else 'ok'},{i}" for i in range(400)]
+    table = Reading().open(save("x,comment,y", *rows))
+    data = load_dataset(table, "y", complete=True)
+    assert (data.features, len(data.y)) == (["x"], 400)
+    assert data.notes[0].startswith('Left out "comment": empty in most rows')
+    assert len(load_dataset(table, "y", "x,comment", complete=True).y) == 8

@@ -136,7 +136,7 @@ def test_truth_values(column):
 
 
 @given(
-    st.lists(st.dates(date(1950, 1, 1), date(2049, 12, 31)), max_size=5),
+    st.lists(st.dates(date(1950, 1, 1), date(2025, 12, 31)), max_size=5),
     st.sampled_from(
         [
             "%Y-%m-%d",

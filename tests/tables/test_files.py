@@ -221,7 +221,7 @@ def zipped(name, content):
         (gzip.compress(b"x,y\n1,2\n" * 50)[:-12], "gzip data is damaged"),
         (b"PAR1 cut short", "Parquet data is damaged"),
         (b"PK\x03\x04 cut short", "damaged"),
-        (zipped("a.csv", "x,y\n1,2\n"), "Unpack it"),
+        (zipped("xl/a.xml", "x,y\n1,2\n"), "not a workbook"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x81\x8d", "not a table"),
         (b"x," * 30_000, "limit is 20,000"),
         (workbook(data={(0, 0): "xy", (1_000_000, 16_000): [1]}), "limit is 50,000,000 cells"),

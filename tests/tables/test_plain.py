@@ -16,9 +16,8 @@ CELLS = ["7", "-12", "2.5", "1.234", "1e3", "02134", "12345", "9" * 20, "NA", "a
 def test_stacked_columns_get_the_types_that_each_would_alone(columns):
     cells = pl.DataFrame({str(j): pl.Series(c, dtype=pl.String) for j, c in enumerate(columns)})
     alone = {column.name: plain.plain_numbers(column) for column in cells}
-    types, doubtful = plain.plain_types(cells)
-    assert types == {name: read.dtype for name, read in alone.items() if read is not None}
-    assert doubtful == {name for name in types if "1.234" in cells[name]}
+    types = plain.plain_types(cells, None)
+    assert types == {name: alone[name].dtype for name in types}
 
 
 @given(st.lists(st.sampled_from([*CELLS, "-0,25", ",5", "1,234", "1,2,3", "1,5e3"]), min_size=1))

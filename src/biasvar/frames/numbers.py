@@ -24,16 +24,20 @@ _DIGITS = {
     mark: rf"^(?:[0-9]*|{_GROUPED.replace('G', group)})(?:[{mark}][0-9]*)?$"
     for mark, group in [(".", ","), (",", ".")]
 }
+_MONTHS_IN_YEAR = 12
 _SIMPLE = "^-?[0-9]([0-9.,]*[0-9])?$"
 NUMBER_START = rf"[^A-Za-z]|{_CURRENCY}|(?i:inf)"
 TWO_READINGS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
-def parse_numbers(cells: pl.Series, stated: str | None, usual: dict[str, str]) -> pl.Series:
+def parse_numbers(
+    cells: pl.Series, stated: str | None, usual: dict[str, str], *, amounts: bool = False
+) -> pl.Series:
     """Read each cell as a float, or as null where it is not a number like the column's others.
 
     `stated` is the user's decimal mark. `usual` gives the decimal mark to assume for a cell such
     as 1.234 or 1,234, by the mark that it holds, where no cell of the column settles it.
+    With `amounts`, the column is known to hold numbers, so 2B is two billion.
     """
     parts = _split(cells)
     mark = _decimal_mark(cells, parts["digits"], stated, usual)
@@ -49,12 +53,22 @@ def parse_numbers(cells: pl.Series, stated: str | None, usual: dict[str, str]) -
     size = (digits + "e" + power).cast(pl.Float64, strict=False)
     signs = pl.concat_str("open", "sign", "late_sign", "close", ignore_nulls=True)
     sign = signs.replace_strict({"": 1, "+": 1, "-": -1, "()": -1}, default=None)
-    unit = pl.concat_str("currency", "unit", "word", ignore_nulls=True).str.strip_suffix("s")
-    common = unit.filter(pl.col("digits").is_not_null() & (unit != "")).mode().min()
+    unit, common = _unit(), _common_unit()
     # A bare 0.05 among percentages may be either 5% or 0.05%.
     alike = (unit == common) | ((unit == "") & (common.ne_missing("%") | (size == 0)))
     readable = pl.col("digits").str.contains(_DIGITS[mark]) & alike
+    if not (amounts or _shows_scales(parts)):
+        readable &= pl.col("scale").is_null()
     return parts.select(pl.when(readable).then(sign * size)).to_series()
+
+
+def shown_unit(cells: pl.Series) -> str | None:
+    """The unit, currency or percent sign that the numbers of a column are written with."""
+    return _split(cells).select(_common_unit()).item()  # type: ignore[no-any-return]
+
+
+def is_currency(unit: str | None) -> bool:
+    return pl.Series([unit or ""]).str.contains(f"^(?:{_CURRENCY})$").any()
 
 
 def shown_marks(cells: pl.Series) -> set[str]:
@@ -73,6 +87,27 @@ def _split(cells: pl.Series) -> pl.DataFrame:
     return parts.with_columns(
         digits=cells.str.strip_prefix("-").zip_with(simple, parts["digits"]),
         sign=pl.when(simple & cells.str.starts_with("-")).then(pl.lit("-")).otherwise("sign"),
+    )
+
+
+def _unit() -> pl.Expr:
+    unit = pl.concat_str("currency", "unit", "word", ignore_nulls=True)
+    return unit.str.replace("^(..+)s$", "${1}")  # the plural, but not s or ms
+
+
+def _common_unit() -> pl.Expr:
+    return _unit().filter(pl.col("digits").is_not_null() & (_unit() != "")).mode().min()
+
+
+def _shows_scales(parts: pl.DataFrame) -> bool:
+    """Whether the letters are thousands, millions and so on. 2B may be a flat, and 3M a term."""
+    scaled = parts.filter(pl.col("scale").is_not_null())
+    letters = set(scaled["scale"])
+    return (
+        len(letters) > 1
+        or not letters <= set("MBT")
+        or scaled.select((pl.col("digits").str.contains("[.,]") | (_unit() != "")).any()).item()
+        or (letters == {"M"} and scaled["digits"].n_unique() > _MONTHS_IN_YEAR)
     )
 
 

@@ -1,20 +1,28 @@
 """CSV and its kin. Python's reader takes any file; polars takes over for long, regular ones."""
 
+import codecs
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice, zip_longest
 from typing import BinaryIO
 
 import polars as pl
 
 from biasvar.errors import InputError
-from biasvar.tables.conventions import Conventions
-from biasvar.tables.layout import TOP_ROWS, find_header, finish_table, make_table, name_columns
+from biasvar.tables.layout import (
+    LEAST_TOP_ROWS,
+    TOP_ROWS,
+    find_header,
+    finish_table,
+    is_subheader,
+    make_table,
+    top_rows,
+)
+from biasvar.tables.regular import read_regular
 from biasvar.tables.source import check_shape, peek
 from biasvar.tables.table import Table
 
@@ -26,29 +34,29 @@ _LONGEST_CELL = 2**24
 _NUMBER = re.compile(r"\W*\d[\d.,]*\W*")
 
 
-@dataclass(frozen=True)
-class _Top:
-    """The start of a long file whose rows all have the header's cells."""
-
-    sample: Table
-    titles: list[str | None]
-    header_row: int
-
-
 def read_delimited(
-    stream: BinaryIO, header_row: int | None, conventions: Conventions, typed: bool
+    stream: BinaryIO, header_row: int | None, decimal: str | None, typed: bool, verbatim: bool
 ) -> Table:
-    """`typed` lets columns of plain numbers be parsed at once, which loses how they were spelt."""
+    """`typed` lets columns of plain numbers be parsed at once, which loses how they were spelt.
+
+    With `verbatim`, the table keeps every row and its cells as written.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
 
     def regular(source: BinaryIO) -> Table | None:
-        if (top := _regular_top(peek(source, _HEAD_BYTES), header_row)) is not None:
-            top.sample.conventions = conventions
-            # A late 2.5 or NA among whole numbers fails the first reading, but not the second.
-            for plain in (True, False) if typed else (False,):
-                with suppress(pl.exceptions.PolarsError):
-                    return _read_regular(source, top, plain)
-        return None
+        if (top := _regular_top(source, header_row)) is None:
+            return None
+        grid, header, separator = top
+        written = read_regular(source, separator, header + 1, grid.width, typed, decimal)
+        if written is None:
+            return None
+        body = _trimmed(written)
+        # polars cannot tell these apart: an empty line and ",,", a space and " ".
+        if verbatim and (_has_empty_row(body) or not body.equals(written)):
+            return None
+        titles = list(grid.row(header))
+        table = finish_table(body, titles, header + 1, [], written if verbatim else None)
+        return replace(table, separator=separator)
 
     if table := regular(stream):
         return table
@@ -58,13 +66,38 @@ def read_delimited(
         return table
     del raw, recoded
     separator = _find_separator(text[:_HEAD_BYTES])
-    grid, lengths = _grid(text, separator)
-    header = find_header(grid, header_row)
+    # Not StringIO, which would hold four bytes a character.
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
+    written, lengths = _grid(_records(lines, separator))
+    header = find_header(grid := _trimmed(written), header_row)
     grid, notes = _check_lengths(grid, lengths, header, separator)
-    table = make_table(grid, header)
+    table = make_table(grid, header, written if verbatim else None)
     table.separator = separator
     table.notes += notes
-    return table
+    return table if table.written is None else _without_empty_lines(table, table.written, lengths)
+
+
+def _without_empty_lines(table: Table, written: pl.DataFrame, lengths: pl.Series) -> Table:
+    """A row of bare separators is a row. An empty line is one only between those of one column."""
+    filled = table.cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+    kept = filled | (lengths.gather(table.rows - 1) >= written.width)
+    if written.width == 1:
+        kept |= table.rows < table.rows.filter(filled)[-1]
+    cells, rows = table.cells.filter(kept), table.rows.filter(kept)
+    return replace(table, cells=cells, rows=rows, written=written.filter(kept))
+
+
+def _has_empty_row(body: pl.DataFrame) -> bool:
+    return body.select(pl.all_horizontal(pl.all().is_null())).to_series().any()
+
+
+def _trimmed(grid: pl.DataFrame) -> pl.DataFrame:
+    """Drop the spaces around each cell, and make empty ones null."""
+    text = pl.col(pl.String).str
+    size = text.len_bytes()
+    padded = grid.select(((text.strip_chars().str.len_bytes() < size) | (size == 0)).any())
+    names = [flag.name for flag in padded.get_columns() if flag[0]]
+    return grid.with_columns(pl.col(names).str.strip_chars().replace("", None))
 
 
 def _decode(raw: bytes) -> str:
@@ -84,50 +117,28 @@ def _decode(raw: bytes) -> str:
     return text
 
 
-def _regular_top(head: bytes, header_row: int | None) -> _Top | None:
-    if len(head) < _HEAD_BYTES:
+def _regular_top(stream: BinaryIO, header_row: int | None) -> tuple[pl.DataFrame, int, str] | None:
+    """The top of a long file, its header's place and its separator, if the data follow at once."""
+    head = peek(stream, _HEAD_BYTES)
+    if len(head) < _HEAD_BYTES or re.search(rb"\r[^\n]", head) or b"\0" in head:
         return None
     try:
-        top = head[: head.rfind(b"\n") + 1].decode("utf-8-sig")
-        separator = _find_separator(top)
-        grid, lengths = _grid(top, separator)
-        header = find_header(grid, header_row)
-        sample = make_table(grid, header)
+        separator = _find_separator(top := head.decode("utf-8-sig", "ignore"))
+        records = _records(codecs.iterdecode(stream, "utf-8-sig"), separator)
+        rows = list(islice(records, LEAST_TOP_ROWS))
+        rows += islice(records, top_rows(max(1, *map(len, rows))))
+        written, lengths = _grid(iter(rows))
+        header = find_header(grid := _trimmed(written), header_row)
     except (InputError, UnicodeDecodeError):
         return None
     irregular = (
-        header < 0
-        or sample.notes
+        not 0 <= header < grid.height - 1
         or (lengths.slice(header).replace(0, grid.width) != grid.width).any()
-        or any(line.count('"') % 2 for line in top.split("\n")[: header + 1])
-        or re.search(r"\r[^\n]", top)
-        or "\n# " in top.split("\n", header)[-1]
-        or f'{separator} "' in top
+        or not lengths[header]
+        or any(line.count('"') % 2 for line in top.split("\n", header + 1)[:-1])
+        or is_subheader(grid.slice(header + 1))
     )
-    sample.separator = separator
-    return None if irregular else _Top(sample, list(grid.row(header)), header + 1)
-
-
-def _read_regular(stream: BinaryIO, top: _Top, plain: bool) -> Table:
-    """Take the layout and types from the top. polars raises at any cell that departs from them."""
-    sample = top.sample
-    types = sample.plain_types() if plain else {}
-    schema = {name: types.get(name, pl.String) for name in name_columns(top.titles, [])}
-    size = stream.seek(0, io.SEEK_END)
-    check_shape(len(sample.rows) * size // (2 * _HEAD_BYTES), len(schema))  # surely too many
-    stream.seek(0)
-    body = pl.read_csv(
-        stream,
-        has_header=False,
-        separator=sample.separator,
-        skip_lines=top.header_row,
-        schema=schema,
-    )
-    check_shape(*body.shape)
-    rows = pl.int_range(top.header_row + 1, top.header_row + 1 + body.height, eager=True)
-    table = finish_table(body, top.titles, rows, [])
-    table.separator = sample.separator
-    return table
+    return None if irregular else (grid, header, separator)
 
 
 def _find_separator(top: str) -> str:
@@ -153,12 +164,11 @@ def _holds_separator(cell: str) -> bool:
     return any(mark in cell.replace(", ", " ") for mark in marks)
 
 
-def _records(text: str, separator: str) -> Iterator[list[str]]:
+def _records(source: Iterable[str], separator: str) -> Iterator[list[str]]:
     span: list[str] = []
 
     def lines() -> Iterator[str]:
-        # Not StringIO, which would hold four bytes a character.
-        for written in io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline=""):
+        for written in source:
             span.append(written)
             yield written
 
@@ -177,9 +187,9 @@ def _records(text: str, separator: str) -> Iterator[list[str]]:
         ) from error
 
 
-def _grid(text: str, separator: str) -> tuple[pl.DataFrame, pl.Series]:
+def _grid(records: Iterator[list[str]]) -> tuple[pl.DataFrame, pl.Series]:
     """Every row as text, padded with nulls to one width, and the number of fields that each had."""
-    records, size = _records(text, separator), 64
+    size = 64
     batches: list[pl.DataFrame] = []
     lengths: list[int] = []
     width = 1
@@ -187,10 +197,9 @@ def _grid(text: str, separator: str) -> tuple[pl.DataFrame, pl.Series]:
         lengths += map(len, batch)
         width = max(width, *map(len, batch))
         check_shape(len(lengths), width)
-        # Cleaned as one series, since a call for each column would dominate in a wide file.
+        # Built as one series, since a call for each column would dominate in a wide file.
         stacked = list(chain.from_iterable(zip_longest(*batch))) or [None] * len(batch)
-        cells = pl.Series(stacked, dtype=pl.String).str.strip_chars()
-        cells = cells.set((cells == "").fill_null(False), None)
+        cells = pl.Series(stacked, dtype=pl.String).replace("", None)
         starts = enumerate(range(0, len(cells), len(batch)))
         batches.append(pl.DataFrame({str(i): cells.slice(at, len(batch)) for i, at in starts}))
         size = _BATCH_CELLS // width
@@ -199,7 +208,7 @@ def _grid(text: str, separator: str) -> tuple[pl.DataFrame, pl.Series]:
     grid = pl.concat(batches, how="diagonal")
     counts = pl.Series(lengths)
     usual = counts.filter(counts > 1).mode().max() or 1
-    comment = grid.to_series().str.contains("^#( |#|$)").fill_null(False) & (counts != usual)
+    comment = grid.to_series().str.contains(r"^\s*#(\s|#|$)").fill_null(False) & (counts != usual)
     if comment.any():
         grid = grid.select(pl.when(~comment).then(pl.all()).name.keep())
     return grid, counts.set(comment, 0)

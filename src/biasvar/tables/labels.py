@@ -9,9 +9,22 @@ import polars as pl
 
 from biasvar.tables.conventions import NO_LABEL, spelt_as
 
-_UNSEEN = r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]"
+CONTROL_CODES = r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f]"
+_UNSEEN = rf"{CONTROL_CODES}|[\u200b\u202a-\u202e\u2066-\u2069\ufeff]"
+_REGIONS = ["emea", "apac", "apj", "latam", "mea", "mena", "anz", "eu", "europe", "asia"]
+_NORTH_AMERICA = ["north america", "america", "americas", "amer", "nam", "us", "usa"]
+_LONGEST_QUOTE = 60
 _MOST_COMPARED = 1_000
 _RARE_SPELLING = 0.1
+
+
+def quoted(cell: object) -> str:
+    text = str(cell)
+    return f'"{text}"' if len(text) <= _LONGEST_QUOTE else f'"{text[:_LONGEST_QUOTE]}..."'
+
+
+def is_labels(column: pl.Series) -> bool:
+    return column.dtype in (pl.String, pl.Categorical)
 
 
 def tidy(cells: pl.Series) -> pl.Series:
@@ -39,13 +52,23 @@ def unused(name: str, taken: Container[str]) -> str:
 
 
 def without_missing(labels: pl.Series) -> pl.Series:
+    """Make NA and the like null, unless the other labels show that it is one of them."""
     absent = spelt_as(labels, NO_LABEL)
     if not absent.any():
         return labels
     others = labels.filter(~absent)
-    if others.n_unique() > 1 and others.str.contains("^[A-Z]{2}$").all():
-        absent &= labels != "NA"  # among codes like it, this is North America or Namibia
+    regions = spelt_as(others, _REGIONS).any() and not spelt_as(others, _NORTH_AMERICA).any()
+    if regions or (others.n_unique() > 1 and others.str.contains("^[A-Z]{2}$").all()):
+        absent &= labels != "NA"  # North America, or Namibia
+    if others.str.contains("^[A-Z][a-z]$").any():
+        absent &= labels != "Na"  # sodium
     return labels.set(absent.fill_null(False), None)
+
+
+def as_word(label: str) -> str | None:
+    """What a label's spellings share. In short codes, such as Aa and aa, case means something."""
+    word = fold(label).removesuffix(".")
+    return word if len(word) > 2 or word == "no" else None
 
 
 def respellings(labels: pl.Series, counts: pl.Series) -> dict[str, str]:
@@ -54,8 +77,7 @@ def respellings(labels: pl.Series, counts: pl.Series) -> dict[str, str]:
         return {}
     words: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
     for label, count in zip(labels, counts, strict=True):
-        word = fold(label or "").removesuffix(".")
-        if len(word) > 2 or word == "no":  # in short codes, such as Aa and aa, case means something
+        if word := as_word(label or ""):
             words[word][label] += count
     changes: dict[str, str] = {}
     for spellings in words.values():
@@ -63,3 +85,11 @@ def respellings(labels: pl.Series, counts: pl.Series) -> dict[str, str]:
         rare = _RARE_SPELLING * spellings[usual]
         changes |= {label: usual for label, count in spellings.items() if count <= rare}
     return changes
+
+
+def respelt_notes(name: str, changes: dict[str, str]) -> list[str]:
+    if not changes:
+        return []
+    rare, usual = min(changes.items())
+    more = f", and {len(changes) - 1} more like it" if len(changes) > 1 else ""
+    return [f"In {quoted(name)}, read {quoted(rare)} as {quoted(usual)}{more}."]

@@ -1,8 +1,8 @@
 """Find the table in a grid of text: its header, and the rows around it that are not data."""
 
-import math
 import re
 from collections import Counter
+from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 
@@ -11,19 +11,25 @@ import polars as pl
 from biasvar.errors import InputError
 from biasvar.frames.numbers import UNITS
 from biasvar.tables.conventions import NO_VALUE
-from biasvar.tables.labels import tidy
-from biasvar.tables.table import Table, quoted
+from biasvar.tables.labels import quoted, tidy
+from biasvar.tables.table import Table
+from biasvar.tables.totals import TOTAL, find_totals
 
 Row = tuple[str | None, ...]
 
 TOP_ROWS = 200
+LEAST_TOP_ROWS = 25
+_TOP_CELLS = 50_000
 _RUN_OF_DATA = 5
-_COLUMNS_SUMMED = 20
 _MOST_FOOTER_ROWS = 20
 _USUAL_GAPS = ("na", "n/a", "n.a.", "nan", "null")  # the rest, such as "-", may be headings
 _NUMBER = re.compile(r"[-+(−$€£₹¥ ]*[.,]?\d[\d.,:/'\s+TZ-]*(e[-+]?\d+)?[ %)€KMB]*", re.I)
 _UNIT = re.compile(rf"[(\[].*[)\]]|{UNITS}|[$€£₹¥]")
-_TOTAL = re.compile(r"((grand |sub)?total[es]?|sum|summe|gesamt|average|mean)( \(.*\))?:?", re.I)
+
+
+def top_rows(width: int) -> int:
+    """How many rows the header is sought in: fewer where each is costly to look through."""
+    return min(TOP_ROWS, max(LEAST_TOP_ROWS, _TOP_CELLS // width))
 
 
 def find_header(grid: pl.DataFrame, stated: int | None) -> int:
@@ -32,7 +38,7 @@ def find_header(grid: pl.DataFrame, stated: int | None) -> int:
         if not 0 <= stated <= grid.height:
             raise InputError(f"It has no row {stated} to be the header.")
         return stated - 1
-    rows = grid.head(TOP_ROWS).rows()
+    rows = grid.head(top_rows(grid.width)).rows()
     filled = [at for at, row in enumerate(rows) if any(row)]
     if not filled:
         raise InputError("It is empty.")
@@ -65,51 +71,80 @@ def find_header(grid: pl.DataFrame, stated: int | None) -> int:
     return header
 
 
-def make_table(grid: pl.DataFrame, header: int) -> Table:
-    """Name the columns of a grid of text, and keep its rows of data."""
+def make_table(grid: pl.DataFrame, header: int, written: pl.DataFrame | None = None) -> Table:
+    """Name the columns of a grid of text, and keep its rows of data.
+
+    `written` is the grid with its cells untouched, if every row is to be written back.
+    """
     titles = list(grid.row(header)) if header >= 0 else [None] * grid.width
     start, notes = header + 1, []
-    while start < grid.height and header >= 0 and _is_subheader(grid.slice(start, TOP_ROWS).rows()):
+    while start < grid.height and header >= 0 and is_subheader(grid.slice(start)):
         start += 1
         notes.append(f"Skipped row {start}: it holds units or more headings, not data.")
+    units = zip(name_columns(titles, []), grid.row(start - 1), strict=True) if notes else ()
+    units = {name: unit.strip("()[]") for name, unit in units if unit and _UNIT.fullmatch(unit)}
     if notes and start < grid.height and _is_footnote(below := grid.row(start)):
         titles[0], start = below[0], start + 1  # pandas puts the index's name on a row of its own
-    body, rows = grid.slice(start), pl.int_range(start + 1, grid.height + 1, eager=True)
-    return finish_table(body, titles, rows, notes)
+    written = None if written is None else written.slice(start)
+    return replace(finish_table(grid.slice(start), titles, start, notes, written), units=units)
 
 
 def finish_table(
-    body: pl.DataFrame, titles: list[str | None], rows: pl.Series, notes: list[str]
+    body: pl.DataFrame,
+    titles: list[str | None],
+    above: int,
+    notes: list[str],
+    written: pl.DataFrame | None,
 ) -> Table:
-    """Drop empty rows, footers and empty nameless columns, and give each column its own name."""
+    """Drop what is not data from the rows that follow the first `above`, and name the columns."""
+    rows = pl.int_range(above + 1, above + body.height + 1, eager=True)
     # The first column alone usually rules these out, which spares a wide table the full test.
     first = body.to_series()
-    if all(column.has_nulls() for column in body.get_columns()[1:]):
-        blank = first.cast(pl.String).str.strip_chars().fill_null("") == ""
-        others = (pl.nth(i).is_null() for i in range(1, body.width))
-        if blank.any():
-            filled = ~body.select(pl.all_horizontal(blank, *others)).to_series()
-            body, rows = body.filter(filled), rows.filter(filled)
     textual = body.width > 1 and any(titles) and set(body.dtypes) == {pl.String}
     if textual and first.eq_missing(titles[0]).any():
         same = (pl.nth(i).eq_missing(title) for i, title in enumerate(titles))
         again = body.select(pl.all_horizontal(same)).to_series()  # as where files were joined
         body, rows = body.filter(~again), rows.filter(~again)
-    end = body.height
+    data, numbers = body, rows
+    if all(column.has_nulls() for column in body):
+        filled = body.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        data, numbers = body.filter(filled), rows.filter(filled)
+    if data.is_empty():
+        raise InputError("It has no rows of data.")
+    asides, skipped = _asides(data, numbers)
+    if written is None:
+        notes, body, rows = notes + skipped, data, numbers
+        if asides:
+            body, rows = body.filter(kept := ~rows.is_in(asides)), rows.filter(kept)
+    named = enumerate(zip(name_columns(titles, notes), titles, body.get_columns(), strict=True))
+    places = {name: at for at, (name, title, cells) in named if title or cells.count()}
+
+    def chosen(cells: pl.DataFrame) -> pl.DataFrame:
+        columns = cells.get_columns()
+        return pl.DataFrame({name: columns[at] for name, at in places.items()})
+
+    if written is None:
+        return Table(chosen(body), rows, notes)
+    written = chosen(written[rows - above - 1])
+    return Table(chosen(body), rows, notes, written=written, asides=asides)
+
+
+def _asides(body: pl.DataFrame, rows: pl.Series) -> tuple[list[int], list[str]]:
+    """The rows of footnotes and totals, and the notes that tell of skipping them."""
+    end, notes = body.height, []
     while end > max(1, body.height - _MOST_FOOTER_ROWS) and (label := _footer(body, end - 1)):
         end -= 1
-        notes = [*notes, f"Skipped row {rows[end]:,} ({quoted(label)}): it is not a row of data."]
-    if not end:
-        raise InputError("It has no rows of data.")
-    columns = body.head(end).get_columns()
-    if _ends_in_sums(columns):
-        end -= 1
-        columns = [column.head(end) for column in columns]
-        notes = [*notes, f"Skipped row {rows[end]:,}: it is the sum of the rows above."]
-    names = name_columns(titles, notes)
-    kept = zip(names, titles, columns, strict=True)
-    cells = pl.DataFrame({name: cells for name, title, cells in kept if title or cells.count()})
-    return Table(cells, rows.head(end), notes)
+        notes.append(f"Skipped row {rows[end]:,} ({quoted(label)}): it is not a row of data.")
+    totals = find_totals(body.head(end))
+    if totals:
+        at, label = min(totals.items())
+        which = f"row {rows[at]:,}" + (f" ({quoted(label)})" if label else "")
+        notes.append(
+            f"Skipped {which} and {len(totals) - 1:,} more: they are totals of other rows."
+            if len(totals) > 1
+            else f"Skipped {which}: it is {'a total' if label else 'the sum'} of other rows."
+        )
+    return [*rows.slice(end), *rows.gather(list(totals))], notes
 
 
 def name_columns(titles: list[str | None], notes: list[str]) -> list[str]:
@@ -139,13 +174,13 @@ def _is_used(cells: Row) -> bool:
     return 4 * sum(map(bool, cells)) >= len(cells)
 
 
-def _is_number(cell: str | None) -> bool:
+def is_number(cell: str | None) -> bool:
     return cell is not None and len(cell) < 50 and _NUMBER.fullmatch(cell) is not None
 
 
 @lru_cache(maxsize=1024)  # labels recur in every row
 def _is_value(cell: str | None) -> bool:
-    return _is_number(cell) or (cell or "").lower() in _USUAL_GAPS
+    return is_number(cell) or (cell or "").lower() in _USUAL_GAPS
 
 
 def _breadth(row: Row) -> int:
@@ -170,14 +205,15 @@ def _recurs(row: Row, below: list[Row]) -> bool:
     return any(cell and cell == other[i] for other in below for i, cell in enumerate(row))
 
 
-def _is_subheader(rows: list[Row]) -> bool:
+def is_subheader(body: pl.DataFrame) -> bool:
     """Whether the first row has words, and no number, where the rows below have numbers."""
+    rows = body.head(top_rows(body.width)).rows()
     if set("".join(filter(None, rows[0]))) == {"-"}:
         return True  # a rule under the header
     words = []
     for cell, *below in zip(*rows, strict=True):
         if cell and 2 * sum(map(_is_value, below[:20])) > len(below[:20]):
-            if _is_number(cell):
+            if is_number(cell):
                 return False
             words += [] if cell.lower() in NO_VALUE else [cell]
     if _recurs(tuple(None if cell == "-" else cell for cell in rows[0]), rows[1:]):
@@ -191,30 +227,13 @@ def _is_footnote(row: Row) -> bool:
     return lone and isinstance(first, str) and not _is_value(first)
 
 
-def _ends_in_sums(columns: list[pl.Series]) -> bool:
-    """Whether half of the last row's numbers are their column's total, and far above its cells."""
-
-    def is_total(column: pl.Series) -> bool:
-        *above, last = column.tail(_RUN_OF_DATA).cast(pl.Float64, strict=False).fill_null(0)
-        if abs(last) <= 3 * max(map(abs, above), default=math.inf):
-            return False
-        numbers = column.head(-1).cast(pl.Float64, strict=False)
-        return (
-            math.isclose(numbers.sum(), last, rel_tol=1e-4)
-            and (numbers.abs() < abs(last) / 3).all()
-        )
-
-    totals = [is_total(c) for c in columns[:_COLUMNS_SUMMED] if _is_number(str(c[-1]))]
-    return 2 * sum(totals) >= len(totals) > 0
-
-
 def _footer(body: pl.DataFrame, at: int) -> str | None:
     """The label of a row of totals or a footnote, which no row of data shares."""
     row = body.row(at)
     column, label = next((i, cell) for i, cell in enumerate(row) if cell is not None)
-    if not isinstance(label, str) or not (_TOTAL.fullmatch(label) or _is_footnote(row)):
+    if not isinstance(label, str) or not (TOTAL.fullmatch(label) or _is_footnote(row)):
         return None
     # With two columns, a short lone cell is more likely a label whose value is missing.
-    if body.width == 2 and not _TOTAL.fullmatch(label) and re.fullmatch(r"[\w -]{1,20}", label):
+    if body.width == 2 and not TOTAL.fullmatch(label) and re.fullmatch(r"[\w -]{1,20}", label):
         return None
     return label if (body.to_series(column) == label).sum() == 1 else None

@@ -11,14 +11,14 @@ import polars as pl
 from biasvar.frames.numbers import TWO_READINGS
 from biasvar.tables.conventions import NO_VALUE, spelt_as
 
-_TOP_CELLS = 200
+TOP_CELLS = 200
 _SHORTEST_CODE = 5
 _LONG_COLUMN = 100_000
 
 
 def plain_numbers(cells: pl.Series) -> pl.Series | None:
     """The column as numbers, if each cell is digits with at most a decimal point."""
-    if cells.head(_TOP_CELLS).drop_nulls().cast(pl.Float64, strict=False).has_nulls():
+    if cells.head(TOP_CELLS).drop_nulls().cast(pl.Float64, strict=False).has_nulls():
         return None
     if not cells.count() or are_codes(cells):
         return None
@@ -28,36 +28,42 @@ def plain_numbers(cells: pl.Series) -> pl.Series | None:
     return numbers if numbers.count() == cells.count() else None
 
 
-def plain_types(cells: pl.DataFrame) -> tuple[dict[str, Any], set[str]]:
-    """The type of each column that `plain_numbers` reads, and which hold a cell such as 1.234.
+def plain_types(top: pl.DataFrame, decimal: str | None) -> dict[str, Any]:
+    """The columns whose top shows that, if the rest are plain numbers too, all are read as such.
 
     The columns are stacked, since a call for each costs more than a wide file's cells do.
     """
     cell = pl.col("cell")
     size = cell.str.len_bytes()
-    stacked = pl.concat(cells.get_columns()).to_frame("cell").with_row_index("place")
+    stacked = pl.concat(top.get_columns()).to_frame("cell").with_row_index("place")
     columns = (
         stacked.drop_nulls()
-        .group_by(pl.col("place") // cells.height)
+        .group_by(pl.col("place") // top.height)
         .agg(
             real=cell.cast(pl.Float64, strict=False).is_not_null().all(),
             whole=cell.cast(pl.Int64, strict=False).is_not_null().all(),
+            # One leading zero further down would make these codes.
             even=(size.min() == size.max()) & (size.min() >= _SHORTEST_CODE),
-            doubtful=cell.str.contains(TWO_READINGS).any(),
-            dotted=cell.str.contains(".", literal=True).any(),
+            point=(cell.str.contains(".", literal=True) & ~cell.str.contains(TWO_READINGS)).any(),
         )
     )
-    names, types, two_ways = cells.columns, {}, set()
-    for place, real, whole, even, doubtful, dotted in columns.iter_rows():
-        if real and not (even and not dotted and are_codes(cells.to_series(place))):
-            types[names[place]] = pl.Int64 if whole else pl.Float64
-            two_ways |= {names[place]} if doubtful else set()
-    return types, two_ways
+    names = top.columns
+    return {
+        names[place]: pl.Int64 if whole else pl.Float64
+        for place, real, whole, even, point in columns.iter_rows()
+        if (whole and not even) or (real and point and decimal != ",")
+    }
+
+
+def shows_mark(cells: pl.Series, mark: str) -> bool:
+    """Whether a cell near the top of a column of plain numbers must have this decimal mark."""
+    top = cells.head(TOP_CELLS)
+    return (top.str.contains(mark, literal=True) & ~top.str.contains(TWO_READINGS)).any()
 
 
 def comma_decimals(cells: pl.Series) -> pl.Series | None:
     """The column as numbers, if it is plain but for commas, which are taken as decimal marks."""
-    top = cells.head(_TOP_CELLS).str.replace(",", ".", literal=True)
+    top = cells.head(TOP_CELLS).str.replace(",", ".", literal=True)
     if not top.cast(pl.Float64, strict=False).count():
         return None
     written = cells.str.join("").item()
@@ -71,7 +77,7 @@ def comma_decimals(cells: pl.Series) -> pl.Series | None:
 
 def without_gaps(cells: pl.Series) -> pl.Series:
     """Make NA and the like null, where all the other cells are plain numbers."""
-    if not cells.head(_TOP_CELLS).cast(pl.Float64, strict=False).count():
+    if not cells.head(TOP_CELLS).cast(pl.Float64, strict=False).count():
         return cells
     unread = cells.cast(pl.Float64, strict=False).is_null() & cells.is_not_null()
     return cells.set(unread, None) if unread.any() and _are_gaps(cells.filter(unread)) else cells
@@ -92,7 +98,7 @@ def are_codes(cells: pl.Series) -> bool:
 
 def iso_dates(cells: pl.Series) -> pl.Series | None:
     """The column as dates or moments, if all are written in one ISO form."""
-    day, top = "[0-9]{4}-[0-9]{2}-[0-9]{2}", cells.head(_TOP_CELLS).drop_nulls()
+    day, top = "[0-9]{4}-[0-9]{2}-[0-9]{2}", cells.head(TOP_CELLS).drop_nulls()
     if top.is_empty() or not top[0][:4].isdigit():
         return None
     cell, frame = pl.col("cell").str, cells.to_frame("cell").lazy()
@@ -113,8 +119,8 @@ def iso_dates(cells: pl.Series) -> pl.Series | None:
 
 
 def distinct(cells: pl.Series) -> list[pl.Series]:
-    """Each different cell, and how often it is written."""
-    counted = cells.drop_nulls().to_frame("cell").lazy().group_by("cell").len()
+    """Each different cell, in the file's order, and how often it is written."""
+    counted = cells.drop_nulls().to_frame("cell").lazy().group_by("cell", maintain_order=True).len()
     return _run(counted, cells).get_columns()
 
 

@@ -1,15 +1,16 @@
-"""A file's bytes, unpacked if gzipped, within the size limits."""
+"""A file's bytes, unpacked if gzipped or zipped, within the size limits."""
 
 import gzip
 import io
 import os
 import sys
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from stat import S_ISREG
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from biasvar.errors import InputError, unknown_name
 
@@ -19,6 +20,8 @@ MOST_CELLS = 500_000_000
 _FREE_UNPACKED_BYTES = 2**27
 _MOST_PACKING = 200  # real tables pack by 3 to 30 times
 _CHUNK = 2**24
+_OF_WORKBOOK = {"[Content_Types].xml", "mimetype", "xl"}
+_BESIDE_TABLES = (".", "__macosx", "readme", "license", "licence")
 
 
 def check_shape(rows: int, columns: int, most_cells: int = MOST_CELLS) -> None:
@@ -70,6 +73,8 @@ def peek(stream: BinaryIO, size: int = -1) -> bytes:
 
 
 def _unpacked(stream: BinaryIO) -> BinaryIO:
+    if peek(stream, 4) == b"PK\x03\x04":
+        return _unzipped(stream)
     if peek(stream, 2) != b"\x1f\x8b":
         return stream
     packed = stream.seek(0, os.SEEK_END)
@@ -80,7 +85,26 @@ def _unpacked(stream: BinaryIO) -> BinaryIO:
         raise InputError(f"Its gzip data is damaged or cut short ({error}).") from error
 
 
-def _drain(stream: BinaryIO | gzip.GzipFile, packed: int | None = None) -> BinaryIO:
+def _unzipped(stream: BinaryIO) -> BinaryIO:
+    """The one file of an archive. A workbook is an archive too, and stays whole."""
+    try:
+        with zipfile.ZipFile(stream) as archive:
+            paths = {part: PurePosixPath(part.filename).parts for part in archive.infolist()}
+            if any(_OF_WORKBOOK.intersection(path[:1]) for path in paths.values()):
+                return stream
+            files = [
+                part
+                for part, path in paths.items()
+                if not (part.is_dir() or any(p.lower().startswith(_BESIDE_TABLES) for p in path))
+            ]
+            if len(files) != 1:
+                raise InputError(f"It is an archive of {len(files)} files. Unpack it; name one.")
+            return _drain(archive.open(files[0]), files[0].compress_size)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"It is damaged, cut short or has a password ({error}).") from error
+
+
+def _drain(stream: IO[bytes] | gzip.GzipFile, packed: int | None = None) -> BinaryIO:
     held = io.BytesIO()
     while chunk := stream.read(_CHUNK):
         held.write(chunk)

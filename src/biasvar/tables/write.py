@@ -1,19 +1,33 @@
 """Write files whole or not at all, and keep text from becoming a spreadsheet's formula."""
 
 import gzip
+import json
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import polars as pl
 
 from biasvar.errors import InputError
+from biasvar.tables.labels import CONTROL_CODES
 
 _FORMULA_START = r"^(\s*[=+@-]|[\t\r])"
 _SEPARATOR_OF = {".tsv": "\t", ".tab": "\t"}
+_WRITER_OF = {
+    ".parquet": "write_parquet",
+    ".json": "write_json",
+    **dict.fromkeys([".jsonl", ".ndjson"], "write_ndjson"),
+    **dict.fromkeys([".feather", ".arrow", ".ipc"], "write_ipc"),
+}
+_NOT_WRITTEN = {
+    *[".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".zip", ".bz2", ".xz", ".zst", ".7z", ".tar"],
+    *[".html", ".xml", ".pdf", ".pkl", ".pickle", ".npy", ".h5", ".dta", ".sav", ".rds", ".db"],
+}
+# Dashes alone, and signed amounts such as -$3, -2.5% and +91 98765, compute nothing.
+_HARMLESS = r"^(-+|[-+]\p{Sc}?[0-9.,' ]*([eE][-+]?[0-9]+)?[%\p{Sc}KMB]?|-[0-9.,]+ ?[a-z°]+[CF]?)$"
 
 
 @contextmanager
@@ -37,17 +51,19 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def write_table(frame: pl.DataFrame, path: Path) -> None:
-    """Write Parquet, TSV or (for any other suffix) CSV; a further .gz packs the text."""
+    """Write the format that the suffix names, or else CSV; a further .gz packs it."""
     packed = path.suffix.lower() == ".gz"
     suffix = Path(path.stem if packed else path).suffix.lower()
-    if suffix in (".xlsx", ".xls", ".ods"):
+    if suffix in _NOT_WRITTEN:
         raise InputError(f"Cannot write {path}: use .csv, which spreadsheets open, or .parquet.")
     with (
         atomic(path) as scratch,
-        gzip.open(scratch, "wb") if packed else scratch.open("wb") as file,
+        scratch.open("wb") as raw,
+        # gzip records the name that it is given, and unpacks to it.
+        gzip.GzipFile(path.stem, "wb", fileobj=raw) if packed else nullcontext(raw) as file,
     ):
-        if suffix == ".parquet":
-            frame.write_parquet(file)  # type: ignore[arg-type]
+        if suffix in _WRITER_OF:
+            getattr(frame, _WRITER_OF[suffix])(file)
             return
         separator = _SEPARATOR_OF.get(suffix, ",")
         header = pl.DataFrame([_inert(pl.Series(frame.columns)).to_list()], orient="row")
@@ -56,9 +72,12 @@ def write_table(frame: pl.DataFrame, path: Path) -> None:
 
 
 def _inert(cells: pl.Series) -> pl.Series:
-    """A leading apostrophe makes a spreadsheet show =1+1 as it is. Numbers need none."""
+    """Drop codes that a terminal would obey. An apostrophe makes a spreadsheet show =1+1."""
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration):  # CSV has no such types
+        texts = [v if v is None else json.dumps(v, default=str).strip('"') for v in cells.to_list()]
+        cells = pl.Series(cells.name, texts, pl.String)
     if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return cells
-    cells = cells.cast(pl.String)
-    number = cells.str.contains(r"^[-+][0-9.,]*([eE][-+]?[0-9]+)?%?$")
-    return cells.zip_with(number.fill_null(True), cells.str.replace(_FORMULA_START, "'${1}"))
+    cells = cells.cast(pl.String).str.replace_all(CONTROL_CODES, "")
+    harmless = cells.str.contains(_HARMLESS).fill_null(True)
+    return cells.zip_with(harmless, cells.str.replace(_FORMULA_START, "'${1}"))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +10,18 @@ import polars as pl
 
 from biasvar.cli.shared.options import Reading
 from biasvar.errors import InputError
+from biasvar.tables.labels import is_labels
+from biasvar.tables.second import read_like
 from biasvar.tables.table import Table, quoted
 
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uid|uuid|key|idx|row|rownames|rowid|no|nr|serial)\W*$"
     r"|^(id[\W_].*|#|index|number|obs|column_1"
-    r"|unnamed: 0|__index_level_0__|\.\.\.1|row.?num(ber)?)$)"
+    r"|row.?num(ber)?)$)"
     r"|[a-z]I[Dd]$"
 )
+# What pandas and R call an index that was saved without a name, once or more.
+_INDEX_NAME = re.compile(r"(?i)unnamed: ?0([._]\w+)*|level_0|__index_level_\d+__|\.\.\.1")
 _MOST_ROWS_LISTED = 5
 _FEW_LABELS = 20
 
@@ -26,7 +30,7 @@ _FEW_LABELS = 20
 class Dataset:
     """`X` holds the features, then the `roles` columns (time, groups) under the file's names.
 
-    `rows` gives each row's number in the file.
+    `rows` gives each row's number in the file, and `table` is that file.
     """
 
     X: pl.DataFrame
@@ -35,6 +39,7 @@ class Dataset:
     roles: dict[str, Any]
     rows: pl.Series
     notes: list[str]
+    table: Table
 
 
 def load_dataset(
@@ -58,16 +63,30 @@ def load_dataset(
     notes: list[str] = []
     if features is None:
         names = _useful_columns(table, [n for n in table.names if n not in reserved], notes)
+        if complete:
+            known = table.column(target).is_not_null()
+            gaps = {name: table.column(name).filter(known).null_count() for name in names}
+            names = mostly_filled(gaps, int(known.sum()), notes)
     else:
         names = _named_columns(table, features, reserved)
     keep = _usable_rows(table, [*reserved, *(names if complete else [])], notes)
     X = finite_columns(table, [*names, *found.values()], keep)
     y = finite_columns(table, [target], keep).to_series()
-    if gaps := [
+    if holed := [
         f"{quoted(name)} ({X[name].null_count():,})" for name in names if X[name].has_nulls()
     ]:
-        notes.append(f"Kept the rows with missing cells in {_some(gaps)}; each fit handles them.")
-    return Dataset(X, y, names, found, table.rows.filter(keep), [*table.notes, *notes])
+        notes.append(f"Kept the rows with missing cells in {_some(holed)}; each fit handles them.")
+    return Dataset(X, y, names, found, table.rows.filter(keep), [*table.notes, *notes], table)
+
+
+def mostly_filled(gaps: dict[str, int], rows: int, notes: list[str]) -> list[str]:
+    """Leave out the columns that would cost a fit most of its rows, unless all of them would."""
+    names = [name for name, count in gaps.items() if 2 * count <= rows] or list(gaps)
+    if sparse := [quoted(name) for name in gaps if name not in names]:
+        notes.append(
+            f"Left out {_some(sparse)}: empty in most rows (name it in --features to use it)."
+        )
+    return names
 
 
 def load_new_rows(
@@ -75,16 +94,20 @@ def load_new_rows(
 ) -> tuple[Table, pl.DataFrame, pl.Series | None, list[str]]:
     """Read another file as (its table, the features of `like`, the target or None, notes).
 
-    Without `with_target` every row is kept. With it, rows that lack the target are dropped,
-    unless all do: then the target is None. Role columns come too, where the file has them.
+    Without `with_target` every row is kept, to be written back. With it, rows that lack the target
+    are dropped, unless all do: then it is None. Role columns come too, where the file has them.
     """
-    table = replace(reading, text=None).open(path)
+    table = reading.open(path, second=True, verbatim=not with_target)
     notes: list[str] = []
     try:
         wanted = [like.X[name] for name in like.features]
         wanted += [like.X[name] for name in set(like.roles.values()) if _has(table, name)]
         labelled = with_target and _has(table, like.y.name)
-        columns = [_column_like(table, old) for old in [*wanted, *([like.y] if labelled else [])]]
+        wanted += [like.y] if labelled else []
+        columns = [read_like(table, like.table, old.name) for old in wanted]
+        # A folder's text goes to the model as it is stored.
+        pairs = zip(columns, wanted, strict=True)
+        columns = [new.cast(old.dtype) if is_labels(old) else new for new, old in pairs]
         keep = pl.repeat(True, len(table.rows), eager=True)
         if labelled and columns[-1].count():
             keep = _usable_rows(table, [table.find(like.y.name)], notes)
@@ -101,9 +124,9 @@ def finite_columns(table: Table, names: Iterable[str], keep: pl.Series) -> pl.Da
     frame = table.select(names)
     for column in frame:
         if column.dtype.is_float() and (infinite := column.is_infinite() & keep).any():
-            cell = quoted(table.cells[column.name][infinite.arg_true()[0]])
-            advice = f"Correct it or, if it means missing, pass --missing {cell}."
-            raise table.fault(column.name, "an infinite number", infinite, advice)
+            cell = column[infinite.arg_true()[0]]
+            advice = f"Correct it or, if it means missing, pass --missing {quoted(cell)}."
+            raise table.fault(column.name, "an infinite number", infinite, advice, cell)
     return frame if keep.all() else frame.filter(keep)
 
 
@@ -113,32 +136,6 @@ def _has(table: Table, name: str) -> bool:
     except InputError:
         return False
     return True
-
-
-def _column_like(table: Table, old: pl.Series) -> pl.Series:
-    """Read a column as its namesake was read, so that labels such as 1 and 2 stay labels."""
-    name = table.find(old.name)
-    if old.dtype == pl.String:
-        try:
-            labels = table.column(name).dtype == pl.String
-        except InputError:
-            labels = False
-        if not labels:
-            table.keep_as_text(name)
-    new = table.column(name).alias(old.name)
-    if not new.count():
-        return new.cast(old.dtype)
-    if _kind(new) != _kind(old):
-        raise InputError(f"Column {quoted(name)} holds {_kind(new)}, but should hold {_kind(old)}.")
-    return new
-
-
-def _kind(column: pl.Series) -> str:
-    if column.dtype.is_numeric():
-        return "numbers"
-    if column.dtype.is_temporal():
-        return "dates"
-    return "true and false" if column.dtype == pl.Boolean else "text"
 
 
 def _named_columns(
@@ -187,19 +184,22 @@ def _why_useless(table: Table, name: str) -> str | None:
         return "lists, not values"
     identifier = "an identifier (name it in --features to use it)"
     written = table.cells[name].drop_nulls()
-    named_id = _ID_NAME.search(name) and written.n_unique() > 0.95 * len(written) > 1
-    if named_id and written.dtype == pl.String and not written.str.contains("[-/.,:]").any():
+    index = _INDEX_NAME.fullmatch(name) or (name == "column_1" and "column_2" not in table.names)
+    if index and len(written) and written.cast(pl.String).str.contains("^[0-9]+$").all():
+        return identifier  # even if it repeats, as where tables were joined
+    named_id = (index or _ID_NAME.search(name)) and written.n_unique() > 0.95 * len(written) > 1
+    if named_id and not written.cast(pl.String).str.contains("[-/.,:]").any():
         return identifier  # before it is read, so that a stray letter in it raises nothing
     column = table.column(name)
     if not (filled := column.drop_nulls()).len():
         return "empty"
     if column.dtype.is_float():
-        whole = (filled == filled.round()).all()
-        if not whole and filled.min() != filled.max():
+        measured = (filled != filled.round()).any()
+        if measured and filled.min() != filled.max():
             return None
     if column.n_unique() == 1:
         return "the same in every row"
-    if column.dtype == pl.String:
+    if is_labels(column):
         once = filled.is_unique().sum()
         if 2 * once > len(filled) and (once > _FEW_LABELS or once == len(column)):
             return "an identifier or free text, different in most rows"

@@ -11,7 +11,7 @@ import dask.dataframe as dd
 import polars as pl
 from pyarrow import ArrowException  # type: ignore[import-untyped]
 
-from biasvar.cli.shared.dataset import Dataset, load_dataset
+from biasvar.cli.shared.dataset import Dataset, load_dataset, mostly_filled
 from biasvar.cli.shared.fitting import check_cov, quiet_separation, set_formula
 from biasvar.cli.shared.options import Reading
 from biasvar.cli.shared.specs import build_model
@@ -21,6 +21,8 @@ from biasvar.frames.survey import Watch
 from biasvar.present.fits import Fit
 from biasvar.study.bundled_trials import is_linear
 from biasvar.study.drawn import Drawn, draw
+from biasvar.tables.conventions import Conventions
+from biasvar.tables.labels import is_labels
 from biasvar.tables.table import Table, quoted
 
 _PREVIEW = Watch(numbers=True, rows=10_000)
@@ -38,6 +40,7 @@ class Folder:
     frame: Any
     table: Table
     missing: Counter[str]
+    height: int
 
     @staticmethod
     def open(path: Path, reading: Reading) -> "Folder":
@@ -45,17 +48,20 @@ class Folder:
             frame = dd.read_parquet(path.expanduser())
             if not len(frame.columns):
                 raise InputError(f"{path} is a folder with no Parquet data. Give a file.")
-            if reading != Reading():
+            if replace(reading, real=None) != Reading():
                 raise InputError(
-                    "A folder's columns keep their Parquet types. Give no option for reading."
+                    "A folder's columns keep their Parquet types and nulls. "
+                    "Give no option for reading but --real."
                 )
             # A scan needs no target, so any column stands in for one.
             partitions = Partitions(frame, frame[frame.columns[0]])
             shown, counts, missing = partitions.sum(_look, _join)
-        preview = _as_polars(shown.X)
+        preview = pl.from_pandas(shown.X)
         rows = pl.Series(shown.places(partitions.sizes(counts)) + 1)
-        text = set(preview.select(pl.selectors.string()).columns)
-        return Folder(path, frame, Table(preview, rows, text=text), missing)
+        real = tuple(reading.real or ())
+        text = {column.name for column in preview if is_labels(column)}
+        table = Table(preview, rows, conventions=Conventions(real=real), text=text)
+        return Folder(path, frame, table, missing, sum(counts.values()))
 
     def load(
         self, target: str, features: Any, complete: bool = False, **roles: str | None
@@ -63,6 +69,10 @@ class Folder:
         """Choose as `load_dataset` does. Return that choice of the preview, and Dask's X and y."""
         data = load_dataset(self.table, target, features, complete=False, **roles)
         target, notes = data.y.name, [note for note in data.notes if note.startswith("Left out")]
+        if complete and features is None:
+            counts = {name: self.missing[name] for name in data.features}
+            names = mostly_filled(counts, self.height, notes)
+            data = replace(data, X=data.X.select(names), features=names)
         needed = [target, *(data.X.columns if complete else data.roles.values())]
         frame, preview = self.frame[[*data.X.columns, target]], self.table.cells
         if gaps := [name for name in needed if self.missing[name]]:
@@ -97,7 +107,7 @@ class Folder:
         data, X, y = self.load(target, features, False, **roles)
         with _readable(self.path):
             drawn = draw(X, y, {"random_state": seed})
-        return data, replace(drawn, X=_as_polars(drawn.X))
+        return data, replace(drawn, X=pl.from_pandas(drawn.X))
 
 
 @contextmanager
@@ -112,10 +122,6 @@ def _readable(path: Path) -> Iterator[None]:
             f"Cannot read {path} as Parquet files with the same columns, at the same path on "
             f"every worker: {cause}"
         ) from error
-
-
-def _as_polars(frame: Any) -> pl.DataFrame:
-    return pl.from_pandas(frame).with_columns(pl.col(pl.Categorical).cast(pl.String))
 
 
 def _look(part: Part) -> tuple[Part, dict[int, int], Counter[str]]:

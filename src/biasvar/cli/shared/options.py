@@ -30,7 +30,7 @@ def option(metavar: str, text: str, **more: Any) -> Any:
 File = Annotated[
     Path,
     typer.Argument(
-        metavar="FILE", help='A CSV or TSV file (gzipped too, or "-" for stdin), Excel or Parquet.'
+        metavar="FILE", help='CSV, TSV, Excel, Parquet, Feather or JSON records; "-" for stdin.'
     ),
 ]
 Target = Annotated[str, option("COL", "The column to predict.")]
@@ -65,11 +65,17 @@ class Reading:
     missing: Annotated[
         list[str] | None, option("CELL", "Another spelling of a missing cell. Can be repeated.")
     ] = None
+    real: Annotated[
+        list[float] | None, option("N", "A real value, though like -999. Can be repeated.")
+    ] = None
     decimal: Annotated[str | None, option("MARK", '"." or ",", where 1,234 could be either.')] = (
         None
     )
     date_order: Annotated[
         str | None, option("ORDER", "dmy, mdy or ymd, where 02/01/2024 could be either.")
+    ] = None
+    last_year: Annotated[
+        int | None, option("YEAR", "The latest year that two digits can mean, as in 4/21/49.")
     ] = None
     text: Annotated[
         list[str] | None, option("COL", "Read this column as categories. Can be repeated.")
@@ -79,13 +85,16 @@ class Reading:
         int | None, option("ROW", "The row of column names, from 1; 0 for none.", min=0)
     ] = None
 
-    def open(self, path: Path) -> "Table":
+    def open(self, path: Path, *, second: bool = False, verbatim: bool = False) -> "Table":
         from biasvar.tables.conventions import Conventions
         from biasvar.tables.read import open_table
 
         missing = tuple(cell.strip() for cell in self.missing or ())
-        conventions = Conventions(missing, self.decimal, self.date_order)
-        return open_table(path, conventions, self.text or [], self.sheet, self.header_row)
+        real, text = tuple(self.real or ()), [] if second else self.text or []
+        conventions = Conventions(missing, self.decimal, self.date_order, real, self.last_year)
+        return open_table(
+            path, conventions, text, self.sheet, self.header_row, second=second, verbatim=verbatim
+        )
 
 
 @dataclass(frozen=True)

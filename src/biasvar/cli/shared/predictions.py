@@ -7,7 +7,7 @@ import polars as pl
 from biasvar.cli.shared.dataset import Dataset
 from biasvar.cli.shared.fitting import in_file
 from biasvar.errors import InputError
-from biasvar.tables.labels import unused
+from biasvar.tables.labels import is_labels, unused
 from biasvar.tables.table import Table, quoted
 
 
@@ -21,7 +21,7 @@ def with_predictions(
     if skipped := len(complete) - int(complete.sum()):
         notes.append(f"Left the prediction empty in {skipped:,} of the rows: a feature is missing.")
     X = X.filter(complete)
-    for column in X.select(pl.selectors.string()):
+    for column in (column.cast(pl.String) for column in X if is_labels(column)):
         if len(new := column.filter(~column.is_in(data.X[column.name].unique().to_list()))):
             notes.append(
                 f"{quoted(column.name)} has labels that the fit never saw, such as "
@@ -30,7 +30,7 @@ def with_predictions(
     with in_file(table.rows.filter(complete)):
         columns = _predictions(model, X)
     places = pl.select(pl.when(complete).then(complete.cum_sum().cast(pl.Int64) - 1)).to_series()
-    result = table.cells
+    result = table.cells if table.written is None else table.written
     for name, values in columns.items():
         series = pl.Series(unused(name, result.columns), values.tolist())
         result = result.with_columns(series.gather(places))
