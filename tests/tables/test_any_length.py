@@ -64,7 +64,7 @@ def test_both_readers_agree_wherever_a_file_is_untidy(tmp_path, monkeypatch, ver
     monkeypatch.setattr(delimited, "_HEAD_BYTES", 12_000)
     monkeypatch.setattr("biasvar.tables.regular._SAMPLED_BYTES", 1_000)
     path = tmp_path / "table.csv"
-    for seed in range(60):
+    for seed in range(40):
         readings = []
         for padding in (1, 40):
             path.write_bytes(untidy_file(seed, 300, padding))

@@ -31,9 +31,15 @@ def test_other_formats(read, save):
     assert read(file.getvalue()).rows() == ROWS
 
 
+def test_categories_of_whole_numbers_stay_categories_in_parquet(read):
+    table = read(pd.DataFrame({"shop": pd.Categorical([7, 12, None])}).to_parquet())
+    assert (table["shop"].dtype, table["shop"].to_list()) == (pl.Categorical, ["7", "12", None])
+
+
 def test_what_is_not_one_table_is_named(read):
-    with pytest.raises(InputError, match='orient="records"'):
-        read(FRAME.to_json())
+    for orient in ("columns", "split", "values"):
+        with pytest.raises(InputError, match='orient="records"'):
+            read(FRAME.to_json(orient=orient))
     with pytest.raises(InputError, match="JSON data is damaged"):
         read(FRAME.to_json(orient="records")[:-9])
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:

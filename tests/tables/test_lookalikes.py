@@ -59,7 +59,10 @@ def test_totals_and_subtotals_are_skipped(read, lines, kept):
 
 @pytest.mark.parametrize(
     "lines",
-    ["Alien,7|Total Recall,7|Up,8|Heat,9", "low,1|average,1|high,3|average,5|low,2|average,4"],
+    [
+        "Alien,7|Up,8|Heat,9|Total Recall,8|All About Eve,8|Jaws,6",
+        "low,1|average,1|high,3|average,5|low,2|average,4",
+    ],
 )
 def test_a_name_alone_makes_no_total(read, lines):
     assert read("name,y\n" + lines.replace("|", "\n")).height == lines.count("|") + 1

@@ -81,8 +81,8 @@ def make_table(grid: pl.DataFrame, header: int, written: pl.DataFrame | None = N
     while start < grid.height and header >= 0 and is_subheader(grid.slice(start)):
         start += 1
         notes.append(f"Skipped row {start}: it holds units or more headings, not data.")
-    units = zip(name_columns(titles, []), grid.row(start - 1), strict=True) if notes else ()
-    units = {name: unit.strip("()[]") for name, unit in units if unit and _UNIT.fullmatch(unit)}
+    under = zip(name_columns(titles, []), grid.row(start - 1), strict=True) if notes else ()
+    units = {name: unit.strip("()[]") for name, unit in under if unit and _UNIT.fullmatch(unit)}
     if notes and start < grid.height and _is_footnote(below := grid.row(start)):
         titles[0], start = below[0], start + 1  # pandas puts the index's name on a row of its own
     written = None if written is None else written.slice(start)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container
+from typing import Any
 
 import polars as pl
 
@@ -11,13 +12,15 @@ _NEARBY_CODES = 3  # 996 to 998 stand for "refused" and the like
 
 def find_sentinel(numbers: pl.Series, real: Container[float]) -> float | None:
     """The column's least or greatest value, if it is written like a code and lies apart."""
-    for extreme in (numbers.min(), numbers.max()):
-        if extreme is None or extreme in real or not _NINES.fullmatch(f"{extreme:.15g}"):
+    digits = 7 if numbers.dtype == pl.Float32 else 15
+    extremes: list[Any] = [numbers.min(), numbers.max()]
+    for extreme in extremes:
+        if extreme is None or not _NINES.fullmatch(written := f"{extreme:.{digits}g}"):
             continue
-        code = float(extreme)  # type: ignore[arg-type]
+        code = float(written)
         values = numbers.drop_nulls().unique().cast(pl.Float64)
         others = values.filter((values - code).abs() > _NEARBY_CODES)
-        if len(others) and _lies_apart(code, others):
+        if code not in real and len(others) and _lies_apart(code, others):
             return code
     return None
 

@@ -14,7 +14,8 @@ from biasvar.tables.labels import tidy
 _SUM = "(?:grand |sub-?)?total(?:s|e|es)?|sum|summe|gesamt"
 TOTAL = re.compile(rf"(?:{_SUM}|average|mean)(?: \(.*\))?:?", re.I)
 _WORDS = ["total", "sum", "gesamt", "average", "mean", "all"]
-_MAY_BE_TOTAL = rf"(?i)^(?:{_SUM}|average|mean|all|overall)\b|\b(?:{_SUM}|average):?$"
+_MAY_BE_MEAN = re.compile(rf"(?i)^(?:{_SUM}|mean|all(?: \w+)?|overall):?$|\baverage:?$")
+_MAY_BE_TOTAL = rf"{_MAY_BE_MEAN.pattern}|^(?:{_SUM})\b|\b(?:{_SUM}):?$"
 _OF_GROUP = re.compile(rf"(?:{_SUM})(?: for| of)?[-: ]+(.+)|(.+?)[-: ]+(?:{_SUM}):?", re.I)
 _COLUMNS_OF_LABELS = 5
 _COLUMNS_SUMMED = 20
@@ -29,12 +30,14 @@ def find_totals(body: pl.DataFrame) -> dict[int, str | None]:
     if named := _named_like_totals(body[:, :_COLUMNS_OF_LABELS]):
         numbers = np.column_stack([_numbers(column) for column in columns])
         places = np.unique(np.concatenate([at for _, _, at in named]))
-        summed, copied = _add_up(numbers, places)
+        summed, averaged, copied = _add_up(numbers, places)
         rest = np.delete(numbers, places, axis=0)
         for cells, label, at in named:
             among = np.searchsorted(places, at)
+            # A mean is too easily met by chance to count under a name such as "Total Recall".
+            fits = summed[among] | (averaged[among] & bool(_MAY_BE_MEAN.search(label)))
             if (
-                (summed[among].any() and 2 * (summed | copied)[among].sum() > len(at))
+                (fits.any() and 2 * (fits | copied[among]).sum() > len(at))
                 or (1 < len(at) < len(rest) and _sum_alike(numbers[at], rest))
                 or (len(at) == 1 and _is_heading(cells, label, at[0]))
             ):
@@ -74,8 +77,8 @@ def _numbers(cells: pl.Series) -> FloatArray:
     return cells.cast(pl.Float64).to_numpy()
 
 
-def _add_up(numbers: FloatArray, places: IntArray) -> tuple[np.ndarray, np.ndarray]:
-    """Which of these rows sum or average the others above, below or in all, and which copy one."""
+def _add_up(numbers: FloatArray, places: IntArray) -> np.ndarray:
+    """Which of these rows sum the others above, below or in all; average them; or copy one."""
     stated = numbers[places]
     given = np.isfinite(stated).sum(axis=1)
     known = np.isfinite(numbers)
@@ -85,7 +88,7 @@ def _add_up(numbers: FloatArray, places: IntArray) -> tuple[np.ndarray, np.ndarr
         np.vstack([start, part.cumsum(axis=0)]) for part in (np.where(known, numbers, 0), known)
     )
     edges = np.r_[0, places, len(numbers)]
-    found, copied = np.zeros((2, len(places)), bool)
+    found, mean, copied = np.zeros((3, len(places)), bool)
     for low, high in ((edges[:-2], places), (places, edges[2:]), (edges[:1], edges[-1:])):
         total, count = sums[high] - sums[low], counts[high] - counts[low]
         summed = _close(stated, total) & (count > 1)
@@ -93,9 +96,9 @@ def _add_up(numbers: FloatArray, places: IntArray) -> tuple[np.ndarray, np.ndarr
         # A total may repeat a year or average a rate, which is no evidence either way.
         found |= (summed.sum(axis=1) >= (given - averaged.sum(axis=1)) / 2) & summed.any(axis=1)
         all_averaged = (averaged.sum(axis=1) == given) & (given > 0)
-        found |= all_averaged & (count > 2).any(axis=1)
+        mean |= all_averaged & (count > 2).any(axis=1)
         copied |= all_averaged
-    return found, copied
+    return np.array([found, mean, copied])
 
 
 def _sum_alike(totals: FloatArray, rest: FloatArray) -> bool:
@@ -105,7 +108,7 @@ def _sum_alike(totals: FloatArray, rest: FloatArray) -> bool:
 
 
 def _close(stated: FloatArray, computed: FloatArray) -> np.ndarray:
-    return np.isclose(stated, computed, rtol=_ROUNDING, atol=0) & (stated != 0)
+    return np.asarray(np.isclose(stated, computed, rtol=_ROUNDING, atol=0) & (stated != 0))
 
 
 def _sums_the_rest(columns: list[pl.Series], at: int) -> bool:
