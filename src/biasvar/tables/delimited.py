@@ -22,6 +22,7 @@ from biasvar.tables.layout import (
     make_table,
     top_rows,
 )
+from biasvar.tables.plain import columns_where
 from biasvar.tables.regular import read_regular
 from biasvar.tables.source import check_shape, peek
 from biasvar.tables.table import Table
@@ -93,11 +94,8 @@ def _has_empty_row(body: pl.DataFrame) -> bool:
 
 def _trimmed(grid: pl.DataFrame) -> pl.DataFrame:
     """Drop the spaces around each cell, and make empty ones null."""
-    text = pl.col(pl.String).str
-    size = text.len_bytes()
-    padded = grid.select(((text.strip_chars().str.len_bytes() < size) | (size == 0)).any())
-    names = [flag.name for flag in padded.get_columns() if flag[0]]
-    return grid.with_columns(pl.col(names).str.strip_chars().replace("", None))
+    names = columns_where(grid, lambda cell: (cell.str.strip_chars() != cell) | (cell == ""))
+    return grid.with_columns(pl.col(names).str.strip_chars().replace("", None)) if names else grid
 
 
 def _decode(raw: bytes) -> str:

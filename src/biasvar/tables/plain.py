@@ -3,6 +3,7 @@
 Each gives what the general reading would, or None to leave the column to it.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +15,7 @@ from biasvar.tables.conventions import NO_VALUE, spelt_as
 TOP_CELLS = 200
 _SHORTEST_CODE = 5
 _LONG_COLUMN = 100_000
+_SAMPLED_CELLS = 10_000
 
 
 def plain_numbers(cells: pl.Series) -> pl.Series | None:
@@ -122,6 +124,20 @@ def distinct(cells: pl.Series) -> list[pl.Series]:
     """Each different cell, in the file's order, and how often it is written."""
     counted = cells.drop_nulls().to_frame("cell").lazy().group_by("cell", maintain_order=True).len()
     return _run(counted, cells).get_columns()
+
+
+def columns_where(cells: pl.DataFrame, test: Callable[[pl.Expr], pl.Expr]) -> list[str]:
+    """The columns of text in which some cell passes a test. Long ones try each label once."""
+    texts = cells.select(pl.col(pl.String))
+    parts = [texts]
+    if cells.height > _LONG_COLUMN:
+        parts = [(c.unique() if _repeats(c) else c).to_frame() for c in texts]
+    passed = (flag for part in parts for flag in part.select(test(pl.all()).any()).get_columns())
+    return [flag.name for flag in passed if flag[0]]
+
+
+def _repeats(cells: pl.Series) -> bool:
+    return 2 * cells.head(_SAMPLED_CELLS).n_unique() < _SAMPLED_CELLS
 
 
 def _run(query: pl.LazyFrame, cells: pl.Series) -> pl.DataFrame:

@@ -10,6 +10,7 @@ import polars as pl
 from biasvar.frames.numbers import parse_numbers, shown_marks
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.tables.labels import tidy
+from biasvar.tables.plain import columns_where
 
 _SUM = "(?:grand |sub-?)?total(?:s|e|es)?|sum|summe|gesamt"
 TOTAL = re.compile(rf"(?:{_SUM}|average|mean)(?: \(.*\))?:?", re.I)
@@ -49,15 +50,17 @@ def find_totals(body: pl.DataFrame) -> dict[int, str | None]:
 
 def _named_like_totals(body: pl.DataFrame) -> list[tuple[pl.Series, str, IntArray]]:
     """Each such label, with its column and the places of its rows."""
-    text = pl.col(pl.String)
-    named = []
-    for holds in body.select(text.str.contains_any(_WORDS, ascii_case_insensitive=True)):
-        if holds.any():
-            cells, places = body[holds.name], holds.arg_true()
-            found = pl.DataFrame({"label": cells.gather(places), "at": places})
-            found = found.filter(pl.col("label").str.contains(_MAY_BE_TOTAL))
-            groups = found.group_by("label", maintain_order=True).all().iter_rows()
-            named += [(cells, label, np.array(at)) for label, at in groups]
+
+    def holds_word(cells: pl.Expr) -> pl.Expr:  # several times quicker than the pattern
+        return cells.str.contains_any(_WORDS, ascii_case_insensitive=True)
+
+    named, label = [], pl.col("label")
+    for name in columns_where(body, holds_word):
+        found = body.select(label=name).with_row_index("at").filter(holds_word(label))
+        groups = found.filter(label.str.contains(_MAY_BE_TOTAL)).group_by(
+            label, maintain_order=True
+        )
+        named += [(body[name], text, np.array(at)) for text, at in groups.all().iter_rows()]
     return named
 
 
