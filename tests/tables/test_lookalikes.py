@@ -98,6 +98,11 @@ def test_labels_that_look_like_values_are_categorical(read):
     assert table.dtypes == [pl.Categorical, pl.Categorical, pl.Categorical, pl.String]
 
 
+def test_words_among_times_are_an_error(column):
+    with pytest.raises(InputError, match='row 4: "not open"'):
+        column(["09:15", "10:30", "not open"])
+
+
 def test_two_digit_years(column):
     def years(*short, **options):
         return [day.year for day in column([f"4/21/{year % 100:02}" for year in short], **options)]

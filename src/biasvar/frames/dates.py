@@ -61,6 +61,8 @@ def parse_dates(
         return _times_of_day(cells)
     order = stated or _order(cells, parts, usual)
     days = _days(parts, order, last_year or LAST_SHORT_YEAR)
+    if not days.count():
+        return _times_of_day(cells)
     if last_year is None:
         days = _settle_century(cells, days, _days(parts, order, date.today().year))
     return _with_clock(parts.with_columns(day=days), moments)
