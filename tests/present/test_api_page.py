@@ -13,7 +13,7 @@ import biasvar as bv
 DOCS = Path(__file__).parents[2] / "docs"
 PAGE = (DOCS / "api.md").read_text(encoding="utf-8")
 CALLABLES = [name for name in bv.__all__ if name != "InputError"]
-INTERNAL = ("floor", "fingerprint")  # what lets a study reuse a noise floor
+INTERNAL = ("floor", "origin")  # what lets a study reuse a noise floor
 RESULTS = {
     result.__name__: result
     for name in CALLABLES

@@ -18,7 +18,8 @@ def fit(
         str | None, options.option("TERMS", 'The terms, such as "area + I(area**2) + log(age)".')
     ] = None,
     cov: Annotated[
-        str | None, options.option("KIND", "Standard errors: classical (default), HC3 or HAC.")
+        str | None,
+        options.option("KIND", "Errors: classical, serial, HC3 or HAC. Default: chosen."),
     ] = None,
     predict: Annotated[Path | None, options.option("FILE", "Rows to predict; needs --out.")] = None,
     out: Annotated[

@@ -98,7 +98,7 @@ def _write(result: "Smooth", plot: Path | None, out: Path | None) -> None:
 
     import polars as pl
 
-    from biasvar.tables.labels import unused
+    from biasvar.frames.names import unused
     from biasvar.tables.write import atomic, write_table
 
     with ExitStack() as files:

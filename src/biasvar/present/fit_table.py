@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from biasvar.frames.names import unused
 from biasvar.models.linear import INTERCEPT, LinearModel
 from biasvar.models.summary import as_text, plain
 from biasvar.present.fits import Fit, with_intercept
 from biasvar.study.result import FORMAT
-from biasvar.tables.labels import unused
 from biasvar.tables.table import quoted
 
 

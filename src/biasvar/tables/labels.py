@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Container
 
 import polars as pl
 
@@ -42,13 +41,6 @@ def fold(text: str) -> str:
 def bare(text: str) -> str:
     """Fold, and ignore what joins the words, so that "Body Mass" meets "body_mass"."""
     return re.sub(r"[\s_.-]+", "", fold(text))
-
-
-def unused(name: str, taken: Container[str]) -> str:
-    """Add underscores to a name until it is free."""
-    while name in taken:
-        name += "_"
-    return name
 
 
 def without_missing(labels: pl.Series) -> pl.Series:

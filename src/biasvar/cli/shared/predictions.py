@@ -7,7 +7,8 @@ import polars as pl
 from biasvar.cli.shared.dataset import Dataset
 from biasvar.cli.shared.fitting import in_file
 from biasvar.errors import InputError
-from biasvar.tables.labels import is_labels, unused
+from biasvar.frames.names import unused
+from biasvar.tables.labels import is_labels
 from biasvar.tables.table import Table, quoted
 
 

@@ -19,6 +19,7 @@ from sklearn.utils import InputTags, get_tags
 import biasvar
 from biasvar.errors import InputError, unknown_name
 from biasvar.models.prepare import AsPandas, Encode, Fill, unprepared
+from biasvar.tables.labels import is_labels
 
 # Each name's regressor and classifier.
 _NAMED: dict[str, tuple[str | None, str | None]] = {
@@ -99,7 +100,7 @@ def prepared(model: Any, tables: Sequence[pl.DataFrame], *, standardize: bool = 
 
 def _encoding(model: Any, table: pl.DataFrame, standardize: bool) -> Encode:
     takes = get_tags(model).input_tags if hasattr(model, "__sklearn_tags__") else InputTags()
-    labels = sum(c.n_unique() for c in table if c.dtype in (pl.String, pl.Categorical))
+    labels = sum(c.n_unique() for c in table if is_labels(c))
     is_tree = hasattr(type(model), "feature_importances_")
     dense = not (labels > _MOST_DENSE_LABELS and is_tree and takes.sparse)
     return Encode(standardize or not (takes.allow_nan and dense), standardize, dense)
@@ -159,7 +160,7 @@ def _path_of(name: str, classify: bool, y: pl.Series) -> str:
                 f'"{y.name}" holds measurements, not classes. Use --model linear and squared loss.'
             )
         return classifier
-    if y.dtype in (pl.String, pl.Categorical) or regressor is None:
+    if is_labels(y) or regressor is None:
         raise InputError(
             f'The target "{y.name}" holds text, such as "{y[0]}", but {name} with squared loss '
             "predicts numbers. Use --model logistic, or another classifier."
