@@ -192,7 +192,7 @@ def test_a_small_dask_table_is_studied_whole(awkward, cut):
     assert ours == theirs
 
 
-@pytest.mark.parametrize(("share", "reads"), [(0.3, 1), (0, 2)])
+@pytest.mark.parametrize(("share", "reads"), [(0.3, 1), (0, 3)])
 def test_partitions_are_held_only_with_room_and_only_for_the_fit(
     client, tmp_path, monkeypatch, share, reads
 ):
@@ -203,6 +203,7 @@ def test_partitions_are_held_only_with_room_and_only_for_the_fit(
 
     monkeypatch.setattr("biasvar.frames.partitions._HELD_SHARE", share)
     X, y = (da.from_array(values, 2000) for values in table(8000))
+    # It surveys the table, sums it, and fetches runs of rows to look for serial correlation.
     model = bv.LeastSquares().fit(X.map_blocks(read, meta=np.empty((0, 0))), y)
     assert len((tmp_path / "0").read_text()) == reads
     wait_until(lambda: not client.cluster.scheduler.tasks)
