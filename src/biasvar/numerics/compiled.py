@@ -1,18 +1,22 @@
 """How numba kernels are compiled.
 
 Kernels are serial and release the GIL: numba's own parallel loops do not survive a fork or
-joblib's threads. A kernel calls only kernels of its own file, because numba's cache does not
-notice an edit in another.
+joblib's threads.
 """
 
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir  # type: ignore[import-untyped]
-from numba.extending import intrinsic
+from numba.extending import intrinsic, is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_SOURCES = hashlib.sha256(
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+).digest()
 
 
 def kernel(function: Function) -> Function:
@@ -28,9 +32,14 @@ def summing_kernel(function: Function) -> Function:
 def _compiled(function: Function, **options: Any) -> Function:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        compiled = numba.njit(function, cache=True, **options)
+        compiled: Any = numba.njit(function, cache=True, **options)
     except RuntimeError:  # a read-only install and a read-only home
-        compiled = numba.njit(function, **options)
+        return cast(Function, numba.njit(function, **options))
+    # numba stamps the cache with the kernel's own file, and would miss a change in the functions,
+    # constants and options that come from others. It has no public way to add to the stamp.
+    if is_jitted(compiled):  # not under NUMBA_DISABLE_JIT
+        index = compiled._cache._cache_file
+        index._source_stamp = index._source_stamp, _SOURCES
     return cast(Function, compiled)
 
 

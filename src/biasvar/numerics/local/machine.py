@@ -1,7 +1,6 @@
 """Single operations for compiled loops: stack memory, and arithmetic in either precision.
 
-In doubled precision a complex number holds the high and the low half of one real number. After an
-edit here, delete the `.nbi` files beside this one: numba's cache does not look across files.
+In doubled precision a complex number holds the high and the low half of one real number.
 """
 
 from collections.abc import Callable
