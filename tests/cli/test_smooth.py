@@ -55,8 +55,8 @@ def test_dates_come_back_as_dates_and_the_bandwidth_is_in_days(smooth):
 
 
 def test_a_bandwidth_that_hides_a_pattern_is_noted(smooth):
-    assert "band is too narrow" in smooth("--bandwidth", 8).stdout
-    assert "band is too narrow" not in smooth().stdout
+    assert "There is no band" in smooth("--bandwidth", 8).stdout
+    assert "There is no band" not in smooth().stdout
 
 
 @pytest.mark.parametrize("options", [[], ["--bandwidth", "adaptive"], ["--span", 0.3, "--robust"]])

@@ -111,4 +111,4 @@ def _write(result: "Smooth", plot: Path | None, out: Path | None) -> None:
             columns = {result.x_name: x, result.y_name: result.y}
             for name in ("fit", "low", "high", "widened"):
                 columns[unused(name, columns)] = getattr(result, name)
-            write_table(pl.DataFrame(columns), out)
+            write_table(pl.DataFrame(columns, nan_to_null=True), out)

@@ -16,7 +16,10 @@ _LEAST_CORRELATION = 0.2
 
 @dataclass(frozen=True)
 class Smooth:
-    """Arrays have one value a row, in order of x. So has `bandwidth`, if it varies."""
+    """Arrays have one value a row, in order of x. So has `bandwidth`, if it varies.
+
+    Where neighbouring rows err together no band can be trusted, and `low` and `high` are NaN.
+    """
 
     x_name: str
     y_name: str
@@ -31,6 +34,11 @@ class Smooth:
     bandwidth: float | FloatArray
     freedom: float
     search: Search | None
+
+    def __post_init__(self) -> None:
+        if _err_together(self.x, self.y, self.fit):
+            for end in ("low", "high"):
+                object.__setattr__(self, end, np.full(len(self.x), np.nan))
 
     @classmethod
     def of(
@@ -59,6 +67,10 @@ class Smooth:
         return {"M": "days", "m": "seconds"}.get(self.x.dtype.kind, "")
 
     @property
+    def has_band(self) -> bool:
+        return not np.isnan(self.low).all()
+
+    @property
     def band(self) -> str:
         what = {"mean": "the mean", "new": "a new row", "simultaneous": "the whole curve"}
         return f"{100 * self.level:g}% band for {what[self.kind]}"
@@ -70,15 +82,19 @@ class Smooth:
             notes.append(
                 f"At {count:,} of the rows the neighbourhood was too thin, and was widened."
             )
-        apart = self.x[1:] != self.x[:-1]  # tied rows are in no order
-        residual, distinct = self.y - self.fit, 1 + np.count_nonzero(apart)
-        chance = max(_LEAST_CORRELATION, 3 / np.sqrt(distinct))
-        if np.std(residual) <= 1e-9 * np.std(self.y):
-            return notes
-        if (residual[1:] * residual[:-1])[apart].sum() > chance * (residual @ residual):
+        distinct = len(np.unique(self.x))
+        on_edge = np.mean((self.fit == self.low) | (self.fit == self.high))
+        if not self.has_band:
             notes.append(
-                "Neighbouring rows err together, so the band is too narrow: "
-                "either the bandwidth hides a pattern, or the noise is not independent."
+                "There is no band, because neighbouring rows err together: either the bandwidth "
+                "hides a pattern, or the noise is not independent, as with prices."
+            )
+        elif _is_exact(self.y, self.fit):
+            return notes
+        elif not self.search and on_edge > 1 - self.level:
+            notes.append(
+                f"At {on_edge:.0%} of the rows the fit is on its band's edge: this bandwidth "
+                "flattens the curve there, and the band allows for that."
             )
         elif self.search and distinct > 50 and self.freedom > _MOST_FREEDOM * distinct:
             notes.append(
@@ -99,9 +115,25 @@ class Smooth:
             "level": self.level,
             "band": self.kind,
             "x": [at.isoformat() for at in x.tolist()] if self.unit == "days" else x.tolist(),
-            **{
-                name: getattr(self, name).tolist()
-                for name in ("y", "fit", "low", "high", "widened")
-            },
+            "y": self.y.tolist(),
+            "fit": self.fit.tolist(),
+            "low": self.low.tolist() if self.has_band else [None] * len(x),
+            "high": self.high.tolist() if self.has_band else [None] * len(x),
+            "widened": self.widened.tolist(),
             "notes": self.notes,
         }
+
+
+def _is_exact(y: FloatArray, fit: FloatArray) -> bool:
+    return len(y) == 0 or bool(np.std(y - fit) <= 1e-9 * np.std(y))
+
+
+def _err_together(x: NDArray[Any], y: FloatArray, fit: FloatArray) -> bool:
+    """Whether the residuals at neighbouring x correlate, beyond chance and enough to matter."""
+    if _is_exact(y, fit):
+        return False
+    _, starts, counts = np.unique(x, return_index=True, return_counts=True)
+    residual = np.add.reduceat(y - fit, starts) / np.sqrt(counts)  # tied rows are in no order
+    products = residual[1:] * residual[:-1]
+    chance = 3 * np.hypot.reduce(products, initial=0)  # standard errors that allow uneven noise
+    return bool(products.sum() > max(chance, _LEAST_CORRELATION * (residual @ residual)))

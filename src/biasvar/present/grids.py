@@ -113,7 +113,8 @@ def along(smooth: Smooth) -> Grid:
     distinct = np.unique(smooth.x, return_index=True)[1]
     shown = distinct[np.unique(np.linspace(0, len(distinct) - 1, _SMOOTH_ROWS).round().astype(int))]
     # Three digits of the band's width are all that it can vouch for.
-    width = max(float(np.median(smooth.high - smooth.low)), 1e-6 * np.abs(smooth.fit).max(), 1e-99)
+    widths = smooth.high - smooth.low if smooth.has_band else np.abs(smooth.y - smooth.fit)
+    width = max(float(np.median(widths)), 1e-6 * np.abs(smooth.fit).max(), 1e-99)
     decimals = max(0, 2 - int(np.floor(np.log10(width))))
     style = f"z,.{decimals}f" if decimals < 9 and width < 1e12 else ".6g"
     rows = [
@@ -124,7 +125,8 @@ def along(smooth: Smooth) -> Grid:
         ]
         for row in shown
     ]
-    return Grid([smooth.x_name, "fit", smooth.band], rows)
+    columns = 3 if smooth.has_band else 2
+    return Grid([smooth.x_name, "fit", smooth.band][:columns], [row[:columns] for row in rows])
 
 
 def simulated_coefficients(result: Simulation) -> Grid | None:

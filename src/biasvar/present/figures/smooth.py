@@ -42,9 +42,9 @@ def draw_smooth(smooth: Smooth, ax: Axes) -> Axes:
     if isinstance(smooth, SmoothOfMeans):
         label = "mean at each x"
     ax.scatter(x, smooth.y[rows], size, color=GREY, alpha=0.5, lw=0, label=label, rasterized=True)
-    ax.fill_between(
-        x, smooth.low[rows], smooth.high[rows], color=BLUE, alpha=0.25, lw=0, label=smooth.band
-    )
+    if smooth.has_band:
+        low, high = smooth.low[rows], smooth.high[rows]
+        ax.fill_between(x, low, high, color=BLUE, alpha=0.25, lw=0, label=smooth.band)
     ax.plot(x, smooth.fit[rows], color=BLUE, lw=1.6, label="fit")
     if (thin := smooth.widened[rows]).any():
         ax.plot(x[thin], smooth.fit[rows][thin], "x", color=RED, ms=5, label="widened")
@@ -65,7 +65,7 @@ def draw_search(smooth: Smooth, ax: Axes) -> Axes:
     _plain_ticks(ax.xaxis)
     _plain_ticks(ax.yaxis)
     along = f"{_bandwidth_label(smooth)} in {smooth.x_name}"
-    canvas.frame(ax, along, "score above the best (AICc)")
+    canvas.frame(ax, along, "estimated risk above the best")
     canvas.legend(ax)
     return ax
 

@@ -195,7 +195,8 @@ def _fit(fit: fits.Fit) -> Views:
 @views.register
 def _smooth(smooth: Smooth) -> Views:
     title = f"{smooth.y_name} against {smooth.x_name}"
-    caption = f"The line is the local fit, and the shading is the {smooth.band}."
+    shading = f", and the shading is the {smooth.band}" if smooth.has_band else ""
+    caption = f"The line is the local fit{shading}."
     yield View("smooth", title, caption, partial(draw_smooth, smooth), 4.2)
     if np.ndim(smooth.bandwidth):
         caption = "The fit reaches further where the curve is calm or the rows are few."

@@ -160,7 +160,7 @@ def _smooth(smooth: Smooth) -> Page:
         "Points": f"{len(smooth.y):,}",
         "Bandwidth": words.bandwidth(smooth),
         "Degrees of freedom": number(smooth.freedom),
-        "Band": smooth.band,
+        "Band": smooth.band if smooth.has_band else "none",
     }
     headline = f"How {smooth.y_name} changes with {smooth.x_name}"
     return Page("Smooth", "Local regression", headline, answer, sections, facts, smooth.notes)
