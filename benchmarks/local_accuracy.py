@@ -10,13 +10,10 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from local_cases import CASES, JUDGING, JUDGING_COLUMNS, best_error, error, uneven_samples, uniform
 from scipy.stats import gmean
 
 from biasvar import LocalRegression
-
-
-def uniform(rng, n):
-    return rng.random(n)
 
 
 def skewed(rng, n):
@@ -80,10 +77,6 @@ def dpill_error(drawn):
     return np.nanmean((np.loadtxt(printed.splitlines()) - [truth for *_, truth in drawn]) ** 2)
 
 
-def error(bandwidth, x, y, truth):
-    return np.mean((LocalRegression(bandwidth).fit(x, y).predict(x) - truth) ** 2)
-
-
 def hindsight_error(drawn):
     """The mean error of the best fixed bandwidth, chosen anew for each sample from the truth."""
     grid = np.geomspace(0.004, 4, 50)
@@ -103,7 +96,7 @@ def coverage(bandwidth, drawn):
     return np.mean(shares, axis=0)
 
 
-def main(rounds=50, rows=400):
+def curves(rounds=50, rows=400):
     print("| Curve | auto / best fixed | adaptive / auto | adaptive / dpill ", end="")
     print("| auto covers: mean, new, whole curve | adaptive covers |\n|---|---|---|---|---|---|")
     ratios = {}
@@ -116,13 +109,29 @@ def main(rounds=50, rows=400):
         ratios[name] = auto / hindsight_error(drawn), adaptive / auto, adaptive / dpill_error(drawn)
         covers = [", ".join(f"{s:.1%}" for s in coverage(h, drawn)) for h in ("auto", "adaptive")]
         print("|", " | ".join([name, *(f"{r:.2f}" for r in ratios[name]), *covers]), "|")
-    for text, curves, column, goal in (
+    for text, names, column, goal in (
         ("auto / best fixed, all curves", CURVES, 0, 1.2),
         ("adaptive / auto, smooth curves", SMOOTH, 1, 1.15),
         ("adaptive / dpill, uneven curves", UNEVEN, 2, 0.5),
     ):
-        print(f"\n{text}: {gmean([ratios[name][column] for name in curves]):.2f} (goal {goal})")
+        print(f"\n{text}: {gmean([ratios[name][column] for name in names]):.2f} (goal {goal})")
+
+
+def uneven(rounds=50, rows=400):
+    print("\n| Case | Left out of tuning | auto / best fixed: median, 90% (goals 1.5, 5) ", end="")
+    print("| adaptive / best fixed | auto covers: mean, new, whole curve |\n|---|---|---|---|---|")
+    for name in CASES:
+        drawn = list(uneven_samples(name, rounds, rows))
+        best = np.array([best_error(x, y, truth) for x, y, _, truth in drawn])
+        cells = [name, "yes" if name in JUDGING | JUDGING_COLUMNS else "no", "", ""]
+        for place, bandwidth in enumerate(("auto", "adaptive")[: 1 + (drawn[0][0].shape[1] == 1)]):
+            ratios = [error(bandwidth, x, y, truth) for x, y, _, truth in drawn] / best
+            cells[2 + place] = ", ".join(f"{r:.2f}" for r in np.quantile(ratios, [0.5, 0.9]))
+        print(
+            "|", " | ".join([*cells, ", ".join(f"{s:.1%}" for s in coverage("auto", drawn))]), "|"
+        )
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    for table in (curves, uneven):
+        table(*map(int, sys.argv[1:]))

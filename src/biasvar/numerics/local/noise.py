@@ -11,6 +11,8 @@ from biasvar.numerics.arrays import FloatArray
 _GROUPS = 1024
 _LEAST_FREEDOM = 8.0
 _PENALTY = 4.0  # twice AIC's, since squared residuals have long tails
+_FLOOR = 0.2  # of the mean variance
+_POWER = 0.65
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,16 @@ class Noise:
             variance *= np.interp(columns[index], factor.knots, factor.values)
             doubt += 1 / np.interp(columns[index], factor.knots, factor.freedom)
         return variance, 1 / doubt
+
+
+def floored(relative: FloatArray) -> FloatArray:
+    """Variances over their mean, raised because a run of zeros is not free of noise."""
+    return relative + _FLOOR
+
+
+def tempered_precision(relative: FloatArray) -> FloatArray:
+    """Weights in a risk. With equal ones the noisiest rows decide; with precision, have no say."""
+    return np.asarray(floored(relative) ** -_POWER)
 
 
 def fit_noise(columns: Sequence[FloatArray], squares: FloatArray, freedom: FloatArray) -> Noise:
