@@ -11,7 +11,7 @@ from biasvar.numerics.arrays import FloatArray
 _GROUPS = 1024
 _LEAST_FREEDOM = 8.0
 _PENALTY = 4.0  # twice AIC's, since squared residuals have long tails
-_FLOOR = 0.2  # of the mean variance
+_FLOOR = 0.1  # of the mean variance
 _POWER = 0.65
 
 

@@ -82,7 +82,8 @@ def ladder(points: Points, size: int, step: float) -> FloatArray:
     if len(x) <= size:
         return np.empty(0)
     spans = x[size:] - x[:-size]
-    least = 0.5 * np.partition(spans, len(spans) // 4)[len(spans) // 4]
+    # Just over half, so that on an even grid the narrowest fit is determined, and is not widened.
+    least = 0.51 * np.partition(spans, len(spans) // 4)[len(spans) // 4]
     ratio = np.log(4 * (x[-1] - x[0])) - np.log(least)
     return np.asarray(
         least * np.exp(np.linspace(0, ratio, min(2 + int(ratio / np.log(step)), _MOST_STEPS)))
@@ -90,15 +91,24 @@ def ladder(points: Points, size: int, step: float) -> FloatArray:
 
 
 def _noise(points: Points) -> tuple[FloatArray, FloatArray]:
-    """A row's variance and its degrees of freedom, from ties or from its neighbours' line."""
-    x, y, variance = points.x[:, 0], points.y, 1 / points.weight
+    """Each point's weight times the variance of its y, and that estimate's degrees of freedom.
+
+    It comes from tied rows, or else from how far the point lies off its neighbours' line.
+    """
+    x, y, heavy = points.x[:, 0], points.y, points.weight / (1 + points.spare)
     left = (x[2:] - x[1:-1]) / (x[2:] - x[:-2])
-    off = left * y[:-2] + (1 - left) * y[2:] - y[1:-1]
-    size = left**2 * variance[:-2] + (1 - left) ** 2 * variance[2:] + variance[1:-1]
-    apart = np.pad(off**2 / size, 1, mode="edge") if len(off) else np.zeros(len(x))
-    squares = np.where(points.spare > 0, points.scatter, apart)
+    off = (left * y[:-2] + (1 - left) * y[2:] - y[1:-1]) ** 2 + 1e-18
+    # A heavier row may be more precise, or may only count for more. The likelier reading is taken.
+    readings = []
+    for factor in (np.ones(len(x)), heavy / heavy.mean()):
+        variance = factor / points.weight
+        size = left**2 * variance[:-2] + (1 - left) ** 2 * variance[2:] + variance[1:-1]
+        apart = np.pad(off / size, 1, mode="edge") if len(off) else np.full(len(x), 1e-18)
+        readings.append((np.log(size * apart.mean()).sum(), factor, apart))
+    _, factor, apart = min(readings, key=lambda reading: reading[0])
+    squares = np.where(points.spare > 0, points.scatter / factor, apart)
     noise, freedom = fit_noise([x], squares, np.maximum(points.spare, 1)).at([x])
-    return np.maximum(noise, 1e-18), freedom
+    return np.maximum(noise, 1e-18) * factor, freedom
 
 
 def _sum_nearby(x: FloatArray, values: FloatArray, radius: float) -> FloatArray:

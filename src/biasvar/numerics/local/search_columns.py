@@ -103,8 +103,9 @@ class _Trials:
         scored, (fit, own) = self.scored, self.fit(levels)
         squares = scored.scatter + scored.weight * (scored.y - fit) ** 2
         freedom = scored.spare + np.maximum(1 - own, 1e-3)
-        # The noise of counts and of yes or no follows the mean, so the fit is a column too.
-        columns = [fit, *(self.at[:, group[0]] for group in self.groups)]
+        # The noise may follow the mean, as for counts, or the weights, so those are columns too.
+        heavy = scored.weight / (1 + scored.spare)
+        columns = [fit, heavy, *(self.at[:, group[0]] for group in self.groups)]
         smooth = np.maximum(fit_noise(columns, squares, freedom).at(columns)[0], 1e-18)
         self.level = float(np.average(smooth, weights=self.counts))
         self.noise = np.maximum(smooth, squares / freedom) / self.level

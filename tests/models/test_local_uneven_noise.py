@@ -1,0 +1,76 @@
+"""Chosen bandwidths where the noise is uneven, against the best fixed ones in hindsight."""
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.special import expit
+
+from biasvar import LocalRegression
+
+# Name: (the true mean, and a draw of y about it).
+CASES = {
+    "growing noise": (lambda x: x, lambda rng, x, mean: rng.normal(mean, np.exp(x))),
+    "counts": (lambda x: np.exp(1.5 * x - 2), lambda rng, x, mean: rng.poisson(mean)),
+    "yes or no": (lambda x: expit(2.5 * x - 5), lambda rng, x, mean: rng.binomial(1, mean)),
+}
+
+
+def samples(case, rounds, rows, columns=1):
+    rng, (mean, draw) = np.random.default_rng(0), CASES[case]
+    for _ in range(rounds):
+        x = rng.normal(size=(rows, columns))
+        yield x, draw(rng, x[:, 0], mean(x[:, 0])), mean(x[:, 0])
+
+
+def error(bandwidth, x, y, truth, weight=None):
+    return np.mean((LocalRegression(bandwidth).fit(x, y, weight).predict(x) - truth) ** 2)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_one_column_is_near_the_best_fixed_bandwidth(case):
+    ratios = []
+    for rows in samples(case, 30, 2000):
+        best = min(error(h, *rows) for h in np.geomspace(0.2, 30, 16))
+        ratios.append([error(h, *rows) / best for h in ("auto", "adaptive")])
+    auto, adaptive = np.transpose(ratios)
+    assert np.median(auto) < 1.5
+    assert np.quantile(auto, 0.9) < 5
+    assert np.median(adaptive) < 2  # where the truth is a line, it has nothing to adapt to
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_two_columns_are_near_the_best_fixed_bandwidths(case):
+    ratios = [
+        error("auto", *rows) / min(error([h, 1000], *rows) for h in (0.5, 0.8, 1.2, 2, 4, 1000))
+        for rows in samples(case, 11, 600, columns=2)
+    ]
+    assert np.median(ratios) < 1.5
+
+
+@pytest.mark.parametrize("precision", [True, False], ids=["precision", "sampling"])
+def test_either_meaning_of_weights_is_near_the_best_fixed_bandwidth(precision):
+    rng, ratios = np.random.default_rng(0), []
+    for _ in range(15):
+        x, weight = rng.random((500, 1)), rng.lognormal(size=500)
+        truth = np.sin(6 * x[:, 0])
+        rows = x, rng.normal(truth, 0.3 * weight ** (-precision / 2)), truth, weight
+        ratios.append(
+            error("auto", *rows) / min(error(h, *rows) for h in np.geomspace(0.04, 0.3, 9))
+        )
+    assert np.median(ratios) < 1.2
+
+
+def test_a_few_doses_with_many_rows_keep_the_one_that_differs():
+    dose = np.repeat(np.arange(5.0), 200)[:, None]
+    truth = 0.6 * (dose[:, 0] == 2)
+    y = np.random.default_rng(0).normal(truth)
+    assert error("auto", dose, y, truth) < 0.015  # the doses' means give 0.005, and a line 0.058
+
+
+def test_default_on_balance_is_a_smooth_curve(outside_data):
+    table = pl.read_csv(outside_data / "real" / "Default.csv")
+    x, y = table.select("balance").to_numpy(), (table["default"] == "Yes").to_numpy() * 1.0
+    assert 6 < LocalRegression().fit(x, y).degrees_of_freedom_ < 13
+    held = np.arange(len(y)) % 5 == np.arange(5)[:, None]
+    errors = [LocalRegression().fit(x[~out], y[~out]).predict(x[out]) - y[out] for out in held]
+    assert np.mean(np.square(errors)) == pytest.approx(0.022, abs=0.0005)
