@@ -16,6 +16,7 @@ from biasvar.numerics.local.adaptive import FEWEST_POINTS, Blend, Curve, adaptiv
 from biasvar.numerics.local.kernels import KERNELS
 from biasvar.numerics.local.noise import Noise, fit_noise
 
+_CLOSER = 4.0
 _OUTWARD = np.array([-1.0, 1.0])
 
 
@@ -49,7 +50,12 @@ class Bands:
         leverage = corrected.fits(points.x, noise=1 / points.weight)[:, 1]
         parameters = points.own_shares(leverage).sum()
         looks = parameters * 3.0 ** max(len(curve.curved_columns()), 1)
-        return cls(curve, corrected, noise, noise.at(columns)[0] / points.weight, looks)
+        # A run of zeros does not show that the noise is none, so one step of y is added to each
+        # estimate, as in Agresti and Coull's interval. For a continuous y that is nothing.
+        variances, counts = noise.at(columns)
+        steps = np.diff(np.unique(points.y))
+        unseen = np.minimum(steps.min() ** 2 / counts, noise.level) if len(steps) else 0.0
+        return cls(curve, corrected, noise, (variances + unseen) / points.weight, looks)
 
     def at(self, at: FloatArray, level: float, kind: str) -> FloatArray:
         """The low and the high end, side by side."""
@@ -75,7 +81,7 @@ class Bands:
         blend = adaptive_blend(points, KERNELS["epanechnikov"], 1, 0)
         inverse = np.array([1 / smoother.radius for smoother in blend.smoothers]) @ blend.shares
         sharpness = np.clip(np.log2(inverse / np.median(inverse)) - 0.5, 0, 1)
-        closer = [replace(smoother, radius=smoother.radius / 3) for smoother in blend.smoothers]
+        closer = [replace(smoother, radius=smoother.radius / _CLOSER) for smoother in blend.smoothers]
         return blend.knots, sharpness, replace(blend, smoothers=closer)
 
     def _ends(self, curve: Curve, at: FloatArray, tail: float, new: bool) -> FloatArray:

@@ -63,7 +63,8 @@ def _scan(
 
     best = best_of(coarse)
     for power in (0.5, 0.25):
-        best = best_of(best * (coarse[1] / coarse[0]) ** np.array([-power, power]))
+        either_side = best * (coarse[1] / coarse[0]) ** np.array([-power, power])
+        best = best_of(np.maximum(either_side, coarse[0]))
     bandwidths = np.sort(list(tried))
     scores = np.array([tried[radius][0] for radius in bandwidths.tolist()])
     return Search(bandwidths, scores, best), tried[best][1]
