@@ -60,6 +60,15 @@ def test_either_meaning_of_weights_is_near_the_best_fixed_bandwidth(precision):
     assert np.median(ratios) < 1.2
 
 
+@pytest.mark.parametrize("case", ["counts", "yes or no"])
+def test_bands_cover_over_a_run_of_zeros(case):
+    shares = []
+    for x, y, truth in samples(case, 15, 500):
+        low, high = LocalRegression().fit(x, y).predict_interval(x)
+        shares.append(np.mean((low <= truth) & (truth <= high)))
+    assert np.mean(shares) > 0.92
+
+
 def test_a_few_doses_with_many_rows_keep_the_one_that_differs():
     dose = np.repeat(np.arange(5.0), 200)[:, None]
     truth = 0.6 * (dose[:, 0] == 2)

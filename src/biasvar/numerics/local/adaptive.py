@@ -83,11 +83,13 @@ class Blend:
 Curve = Smoother | Blend
 
 
-def adaptive_blend(points: Points, kernel: Kernel, degree: int, least_bins: int) -> Blend:
+def adaptive_blend(
+    points: Points, kernel: Kernel, degree: int, least_bins: int, eager: bool = False
+) -> Blend:
     count = max(_BINS, least_bins)
     bins = points.standardized()
     bins = bins if 3 * count >= len(bins) else binned(bins, count)
-    pilot = fit_pilot(bins, polynomial_like(kernel), degree)
+    pilot = fit_pilot(bins, polynomial_like(kernel), degree, eager=eager)
     shares = np.where(pilot.shares < _LEAST_SHARE, 0, pilot.shares)
     used = np.flatnonzero(shares.any(axis=1))
     smoothers = [

@@ -16,7 +16,6 @@ from biasvar.numerics.local.adaptive import FEWEST_POINTS, Blend, Curve, adaptiv
 from biasvar.numerics.local.kernels import KERNELS
 from biasvar.numerics.local.noise import Noise, fit_noise
 
-_CLOSER = 4.0
 _OUTWARD = np.array([-1.0, 1.0])
 
 
@@ -78,10 +77,10 @@ class Bands:
         points = self.curve.points
         if points.x.shape[1] > 1 or len(points) < FEWEST_POINTS:
             return None
-        blend = adaptive_blend(points, KERNELS["epanechnikov"], 1, 0)
+        blend = adaptive_blend(points, KERNELS["epanechnikov"], 1, 0, eager=True)
         inverse = np.array([1 / smoother.radius for smoother in blend.smoothers]) @ blend.shares
         sharpness = np.clip(np.log2(inverse / np.median(inverse)) - 0.5, 0, 1)
-        closer = [replace(smoother, radius=smoother.radius / _CLOSER) for smoother in blend.smoothers]
+        closer = [replace(smoother, radius=smoother.radius / 4) for smoother in blend.smoothers]
         return blend.knots, sharpness, replace(blend, smoothers=closer)
 
     def _ends(self, curve: Curve, at: FloatArray, tail: float, new: bool) -> FloatArray:

@@ -5,7 +5,7 @@ risk nearby is lower. Blending is far steadier than picking one bandwidth at eac
 `benchmarks/local_tuning.py` compares the constants with others.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -35,8 +35,19 @@ class Pilot:
     noise: float
 
 
-def fit_pilot(points: Points, kernel: PolynomialKernel, degree: int) -> Pilot:
-    """The points are standardized, and at least two."""
+def fit_pilot(
+    points: Points,
+    kernel: PolynomialKernel,
+    degree: int,
+    *,
+    precise: bool = False,
+    eager: bool = False,
+) -> Pilot:
+    """The points are standardized, and at least two.
+
+    With `precise`, the global fit weighs them by their estimated precision. An `eager` pilot also
+    follows features that rest on a row or two.
+    """
     x, (noise, freedom) = points.x[:, 0], _noise(points)
     level = float(noise.mean())
     relative = noise / level
@@ -46,16 +57,18 @@ def fit_pilot(points: Points, kernel: PolynomialKernel, degree: int) -> Pilot:
     curved = 2 if degree == 1 else degree
     radii = ladder(points, min(curved + 1, len(x) - 1), _STEP)
     rungs = [*((curved, radius) for radius in radii.tolist()), (degree, WIDE * (x[-1] - x[0]))]
+    last = replace(points, weight=points.weight / floored(relative)) if precise else points
     shares = np.zeros((len(rungs), len(x)))
     fit, own = points.y, np.ones(len(x))
     for rung, (power, radius) in enumerate(rungs):
-        next_fit, next_own = rough_fits(points, kernel, power + 1, radius)
+        weighted = last if rung == len(radii) else points
+        next_fit, next_own = rough_fits(weighted, kernel, power + 1, radius)
         before, after = (points.weight * (points.y - each) ** 2 / level for each in (fit, next_fit))
         # Mallows's Cp, with each leverage charged at its own point's variance. That estimate is
         # low just where neighbours err alike, so the point's own residuals can raise it.
         seen = (after + points.scatter / level) / (1 + points.spare)
         seen = np.minimum(seen, _MOST_EXCESS * floored(relative))
-        charge = np.maximum(_PENALTY * upper, 2 * seen)
+        charge = np.maximum(_PENALTY * upper, 0 if eager else 2 * seen)
         risk = _sum_nearby(x, say * (after - before + charge * (next_own - own)), radius)
         scale = _sum_nearby(x, spread**2, radius) / _sum_nearby(x, spread, radius)
         taken = expit(-risk / (_SOFTNESS * scale)) if rung else np.ones(len(x))

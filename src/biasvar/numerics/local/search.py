@@ -16,6 +16,7 @@ from biasvar.numerics.local.points import Points
 _BINS = 400
 _POINTS_A_PARAMETER = 12  # with fewer, bins would blur the fit
 _STEP = 1.6
+_REPEATS = 0.02  # the share of neighbours with one y that rounding alone may bring
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,9 @@ def _scan(
     if not len(coarse) or size >= most:  # too few rows to tell
         wide = WIDE * (float(np.ptp(points.x)) or 1.0)
         return Search(np.array([wide]), np.array([np.inf]), wide), size
-    pilot = fit_pilot(points, kernel, size - 1)
+    # Where y repeats, as counts do, a run of zeros looks precise and would flatten the global fit.
+    continuous = bool(np.mean(np.diff(points.y) == 0) < _REPEATS)
+    pilot = fit_pilot(points, kernel, size - 1, precise=continuous)
     tried: dict[float, tuple[float, float]] = {}
 
     def best_of(bandwidths: FloatArray) -> float:
