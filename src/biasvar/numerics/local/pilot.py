@@ -69,8 +69,9 @@ def fit_pilot(
         seen = (after + points.scatter / level) / (1 + points.spare)
         seen = np.minimum(seen, _MOST_EXCESS * floored(relative))
         charge = np.maximum(_PENALTY * upper, 0 if eager else 2 * seen)
-        risk = _sum_nearby(x, say * (after - before + charge * (next_own - own)), radius)
-        scale = _sum_nearby(x, spread**2, radius) / _sum_nearby(x, spread, radius)
+        mean, leverage = _mean_nearby(x, say, after - before + charge * (next_own - own), radius)
+        risk = mean / leverage  # the weighted sum, since the leverage is 1 / total weight
+        scale = _mean_nearby(x, spread, spread, radius)[0]
         taken = expit(-risk / (_SOFTNESS * scale)) if rung else np.ones(len(x))
         fit, own = fit + taken * (next_fit - fit), own + taken * (next_own - own)
         shares[:rung] *= 1 - taken
@@ -124,8 +125,9 @@ def _noise(points: Points) -> tuple[FloatArray, FloatArray]:
     return np.maximum(noise, 1e-18) * factor, freedom
 
 
-def _sum_nearby(x: FloatArray, values: FloatArray, radius: float) -> FloatArray:
-    """Sums under a triangle. They are a local mean over its leverage, which is 1 / total weight."""
-    data = x, np.ones(len(x)), np.clip(values, -1e9, 1e9)
-    table = sliding_fits(data, x, np.array([radius]), KERNELS["triangular"], 1, limit=ROUGH)
-    return table[:, 0] / table[:, 1]
+def _mean_nearby(
+    x: FloatArray, weight: FloatArray, values: FloatArray, radius: float
+) -> FloatArray:
+    """Weighted means under a triangle, above their leverages."""
+    data = x, weight, np.clip(values, -1e9, 1e9)
+    return sliding_fits(data, x, np.array([radius]), KERNELS["triangular"], 1, limit=ROUGH).T
