@@ -32,13 +32,13 @@ def summing_kernel(function: Function) -> Function:
 def _compiled(function: Function, **options: Any) -> Function:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        compiled: Any = numba.njit(function, cache=True, **options)
+        compiled = numba.njit(function, cache=True, **options)
     except RuntimeError:  # a read-only install and a read-only home
         return cast(Function, numba.njit(function, **options))
     # numba stamps the cache with the kernel's own file, and would miss a change in the functions,
     # constants and options that come from others. It has no public way to add to the stamp.
     if is_jitted(compiled):  # not under NUMBA_DISABLE_JIT
-        index = compiled._cache._cache_file
+        index = cast(Any, compiled)._cache._cache_file
         index._source_stamp = index._source_stamp, _SOURCES
     return cast(Function, compiled)
 
