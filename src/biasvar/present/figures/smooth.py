@@ -65,7 +65,7 @@ def draw_search(smooth: Smooth, ax: Axes) -> Axes:
     _plain_ticks(ax.xaxis)
     _plain_ticks(ax.yaxis)
     along = f"{_bandwidth_label(smooth)} in {smooth.x_name}"
-    canvas.frame(ax, along, "estimated risk above the best")
+    canvas.frame(ax, along, "score above the best")
     canvas.legend(ax)
     return ax
 
