@@ -55,7 +55,7 @@ def warm_up():
     bv.LeastSquares().fit(X, X[:, 0] ** 2)
     bv.Logistic().fit(X, X[:, 0] ** 2 > 1)
     bv.noise_floor(X[:100, :2], X[:100, 0] ** 2, n_jobs=1)
-    import_module("biasvar.models.partitioned_rows")
+    import_module("biasvar.models.linear.partitioned_rows")
     RandomForestRegressor(1).fit(X[:10], X[:10, 0])
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 import biasvar as bv
-from biasvar.numerics import row_order, serial
+from biasvar.numerics.linear import row_order, serial
 
 
 def ar(rng, rows, rho):

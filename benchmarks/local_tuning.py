@@ -12,7 +12,7 @@ from local_accuracy import CURVES, samples
 from local_cases import TUNING, TUNING_COLUMNS, best_error, error, uneven_samples
 from scipy.stats import gmean
 
-from biasvar.numerics.local import noise, pilot, search_columns
+from biasvar.numerics.local.bandwidth import noise, pilot, search_columns
 
 CONSTANTS = {
     pilot: ("_PENALTY", "_ERRORS", "_SOFTNESS", "_MOST_EXCESS"),

@@ -62,7 +62,7 @@ def test_a_read_only_install_with_no_home_diagnoses_and_reports(tmp_path, demo_d
     before = set(package.rglob("*"))
     code = (
         "from biasvar.cli.main import main\n"
-        "from biasvar.numerics.compiled import kernel\n"
+        "from biasvar.numerics.runtime.compiled import kernel\n"
         "assert kernel(main).stats.cache_path is None\n"
         "main()"
     )

@@ -28,7 +28,7 @@ main.main()
 """
 WORKING = """
 import os, time
-from biasvar.study.workers import Workers
+from biasvar.study.resampling.workers import Workers
 
 def work(seconds):
     if seconds:

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from reference.local import local_fit
 
 from biasvar import LocalRegression
-from biasvar.models.local_smooth import Smooth
+from biasvar.models.local.smooth import Smooth
 from biasvar.present.figures.smooth import draw_search, draw_smooth
 
 RNG = np.random.default_rng(0)

@@ -8,7 +8,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from biasvar import LocalRegression, report
-from biasvar.models.local_smooth import Smooth
+from biasvar.models.local.smooth import Smooth
 from biasvar.present.figures.smooth import draw_smooth
 
 DAYS = np.arange(1500.0)

@@ -11,7 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 from biasvar.cli.main import build_app
-from biasvar.study import drawn
+from biasvar.study.decompose import drawn
 
 
 def run(*arguments):

@@ -12,10 +12,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
 import biasvar as bv
-from biasvar.study import bundled_trials, drawn
-from biasvar.study.levels import plan_refits, try_model
-from biasvar.study.losses import loss_for
-from biasvar.study.setting import prepare
+from biasvar.study.decompose import drawn
+from biasvar.study.losses.loss import loss_for
+from biasvar.study.resampling import bundled_trials
+from biasvar.study.resampling.levels import plan_refits, try_model
+from biasvar.study.resampling.setting import prepare
 
 
 def table(rows, seed=0):

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 import biasvar as bv
-from biasvar.models import partitioned_rows
+from biasvar.models.linear import partitioned_rows
 
 FEATURES = ["stamp", "born", "size", "rooms", "town"]
 

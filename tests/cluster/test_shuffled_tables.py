@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import biasvar as bv
 from biasvar.frames.partitions import Partitions
-from biasvar.models import partitioned_rows
-from biasvar.numerics import copies
-from biasvar.study import drawn
+from biasvar.models.linear import partitioned_rows
+from biasvar.numerics.linear import copies
+from biasvar.study.decompose import drawn
 
 ROWS = 3000
 rng = np.random.default_rng(0)

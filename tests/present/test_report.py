@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import biasvar as bv
-from biasvar.models.local_smooth import Smooth
+from biasvar.models.local.smooth import Smooth
 from biasvar.present.formats import number
 from biasvar.present.pages import images
 

@@ -12,8 +12,8 @@ from scipy.signal import lfilter
 
 import biasvar as bv
 from biasvar.present import diagnosis_words, grids, words
-from biasvar.study.findings import against_a_constant
-from biasvar.study.remedies import Remedy
+from biasvar.study.advice.findings import against_a_constant
+from biasvar.study.advice.remedies import Remedy
 
 SIZES = st.floats(0.001, 10)
 

@@ -6,7 +6,7 @@ import pytest
 
 from biasvar import InputError
 from biasvar.cli.shared.options import Reading
-from biasvar.tables import delimited
+from biasvar.tables.formats import delimited
 
 NAMES = ["code", "x", "n", "town", "day", "y"]
 CELLS = [
@@ -62,7 +62,7 @@ def reading(path, **how):
 @pytest.mark.parametrize("verbatim", [False, True])
 def test_both_readers_agree_wherever_a_file_is_untidy(tmp_path, monkeypatch, verbatim):
     monkeypatch.setattr(delimited, "_HEAD_BYTES", 12_000)
-    monkeypatch.setattr("biasvar.tables.regular._SAMPLED_BYTES", 1_000)
+    monkeypatch.setattr("biasvar.tables.formats.regular._SAMPLED_BYTES", 1_000)
     path = tmp_path / "table.csv"
     for seed in range(40):
         readings = []

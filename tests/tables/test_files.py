@@ -14,7 +14,8 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 import biasvar as bv
-from biasvar.tables import delimited, source
+from biasvar.tables import source
+from biasvar.tables.formats import delimited
 
 
 def european(text):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from biasvar.cli.shared import options
-from biasvar.cli.shared.cluster import open_folder
+from biasvar.cli.shared.paths import open_folder
 
 
 def diagnose(

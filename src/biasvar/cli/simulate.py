@@ -67,7 +67,7 @@ def simulate(
 
     import biasvar
     from biasvar.cli.shared.contest import Contest
-    from biasvar.study.simulation import MOST_ROWS
+    from biasvar.study.simulation.simulate import MOST_ROWS
 
     columns = max(used) + 1
     if n > (most := min(MOST_ROWS, _MOST_CELLS // columns)):

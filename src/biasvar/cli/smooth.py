@@ -9,7 +9,7 @@ from biasvar.cli.shared import options
 from biasvar.errors import InputError
 
 if TYPE_CHECKING:
-    from biasvar.models.local_smooth import Smooth
+    from biasvar.models.local.smooth import Smooth
 
 _PICTURES = (".png", ".svg", ".pdf")
 _KERNELS = "epanechnikov (the default), tricube, biweight, triweight, triangular or uniform."
@@ -65,8 +65,8 @@ def smooth(
     if along.n_unique() < 2:
         raise InputError(f"Column {quoted(along.name)} has one value only. Choose another --x.")
 
-    from biasvar.models.local_regression import LocalRegression
-    from biasvar.models.local_smooth import Smooth
+    from biasvar.models.local.regression import LocalRegression
+    from biasvar.models.local.smooth import Smooth
 
     model = LocalRegression(_number_or_word(bandwidth), span, degree, kernel, robust)
     names = along.name, values.name

@@ -10,7 +10,7 @@ from biasvar.errors import InputError
 from biasvar.frames.columns import DAY, Column, Kind, read_labels, read_quantity
 from biasvar.frames.table import Table, side_by_side
 from biasvar.numerics.arrays import FloatArray
-from biasvar.numerics.matrices import Coded, Indicators, Matrix
+from biasvar.numerics.sums.matrices import Coded, Indicators, Matrix
 
 _WORTH_CODING = 2**17  # cells
 

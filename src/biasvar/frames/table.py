@@ -12,8 +12,8 @@ from biasvar.frames.columns import Cells, Column, read_column
 from biasvar.frames.inputs import as_array, as_frame
 from biasvar.frames.text import labels_judged
 from biasvar.numerics.arrays import FloatArray, IntArray
-from biasvar.numerics.matrices import Coded, ColumnStack, Matrix
-from biasvar.numerics.rows import map_rows
+from biasvar.numerics.sums.matrices import Coded, ColumnStack, Matrix
+from biasvar.numerics.sums.rows import map_rows
 
 _NUMERIC = re.compile(r"(u?int|float)(8|16|32|64)")
 _WORTH_NOT_COPYING = 2**20  # cells

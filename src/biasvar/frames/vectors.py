@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.exceptions import DataConversionWarning
 
 from biasvar.errors import InputError
-from biasvar.frames.columns import read_quantity
+from biasvar.frames.columns import is_missing, read_quantity
 from biasvar.frames.inputs import as_array, as_frame
 from biasvar.frames.table import Table
 from biasvar.numerics.arrays import FloatArray
@@ -62,6 +62,30 @@ def read_numbers(values: NDArray[Any], name: str, table: Table) -> FloatArray:
         )
     table.require_finite(column.values, name)
     return column.values
+
+
+def number_classes(y: NDArray[Any], table: Table) -> tuple[NDArray[Any], FloatArray]:
+    """Return the sorted labels, and each row's place among them, without sorting the rows."""
+    if y.dtype.kind == "f":
+        table.require_finite(y, "y")
+    if y.dtype.kind == "O":
+        cells = y.tolist()
+        distinct = set(cells)
+        if any(map(is_missing, distinct)):
+            table.refuse(np.array([is_missing(cell) for cell in cells]), "y", "has no value")
+        try:
+            labels = sorted(distinct)
+        except TypeError:
+            raise InputError("y mixes labels of different types. Make them all text.") from None
+        place = {label: k for k, label in enumerate(labels)}
+        codes = np.fromiter(map(place.__getitem__, cells), np.float64, len(cells))
+        is_text = isinstance(labels[0], str)
+        return np.array(labels, dtype=object if is_text else None), codes
+    classes = np.unique(y[:: max(len(y) // 1000, 1)])
+    if len(classes) == 2 and ((second := y == classes[1]) | (y == classes[0])).all():
+        return classes, second.astype(np.float64)
+    classes = np.unique(y)
+    return classes, np.searchsorted(classes, y).astype(np.float64)
 
 
 def read_weights(sample_weight: Any, table: Table) -> FloatArray:

@@ -13,10 +13,10 @@ from biasvar.present.words import (
     sure_shift,
     term_names,
 )
+from biasvar.study.advice.remedies import Remedy
 from biasvar.study.diagnosis import Diagnosis
-from biasvar.study.estimate import Estimate
-from biasvar.study.remedies import Remedy
-from biasvar.study.shift import ShiftCauses
+from biasvar.study.inference.estimate import Estimate
+from biasvar.study.shift.causes import ShiftCauses
 
 
 def headline(dx: Diagnosis) -> str:

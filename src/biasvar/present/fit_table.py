@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from biasvar.frames.names import unused
-from biasvar.models.linear import INTERCEPT, LinearModel
-from biasvar.models.summary import as_text, plain
-from biasvar.present.fits import Fit, with_intercept
-from biasvar.study.result import FORMAT
+from biasvar.models.linear.model import INTERCEPT, LinearModel
+from biasvar.models.linear.summary import as_text, plain
+from biasvar.present.fits import FittedModel, with_intercept
+from biasvar.study.inference.result import FORMAT
 from biasvar.tables.table import quoted
 
 
@@ -24,7 +24,7 @@ class FitTable:
         return dict(self.facts)
 
 
-def fit_table(fit: Fit, rows: int) -> FitTable:
+def fit_table(fit: FittedModel, rows: int) -> FitTable:
     model = fit.model
     name = type(model[-1] if hasattr(model, "steps") else model).__name__
     facts: dict[str, Any] = {

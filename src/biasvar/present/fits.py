@@ -10,17 +10,17 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from biasvar.errors import InputError
-from biasvar.models.least_squares import LeastSquares
-from biasvar.models.linear import INTERCEPT, LinearModel
-from biasvar.models.local_regression import LocalRegression
-from biasvar.models.local_shape import local_shape
-from biasvar.models.penalised import PenalisedRegressor
-from biasvar.models.summary import Influence, PenaltyPath, Summary
+from biasvar.models.linear.least_squares import LeastSquares
+from biasvar.models.linear.model import INTERCEPT, LinearModel
+from biasvar.models.linear.penalised import PenalisedRegressor
+from biasvar.models.linear.summary import Influence, PenaltyPath, Summary
+from biasvar.models.local.regression import LocalRegression
+from biasvar.models.local.shape import local_shape
 from biasvar.numerics.arrays import FloatArray, IntArray
 
 
 @dataclass(frozen=True)
-class Coefficients:
+class CoefficientTable:
     """One row a term, or a class and a term. What a model cannot tell is NaN."""
 
     terms: list[str]
@@ -38,16 +38,16 @@ class Coefficients:
         return self.terms[row].rpartition(": ")[2] != INTERCEPT
 
     @staticmethod
-    def of_summary(summary: Summary) -> "Coefficients":
+    def of_summary(summary: Summary) -> "CoefficientTable":
         terms = _by_class(summary.terms, getattr(summary, "classes", [])[1:])
         arrays = summary.coef, summary.statistic, summary.p_value, summary.low, summary.high
-        return Coefficients(terms, *(np.ravel(values) for values in arrays))
+        return CoefficientTable(terms, *(np.ravel(values) for values in arrays))
 
     @staticmethod
-    def of_model(model: Any) -> "Coefficients":
+    def of_model(model: Any) -> "CoefficientTable":
         coef = with_intercept(model)
         terms = _by_class([INTERCEPT, *model.terms_], model.classes_ if len(coef) > 1 else [])
-        return Coefficients(terms, coef.ravel(), *np.full((4, coef.size), np.nan))
+        return CoefficientTable(terms, coef.ravel(), *np.full((4, coef.size), np.nan))
 
 
 def with_intercept(model: Any) -> FloatArray:
@@ -62,7 +62,7 @@ def _by_class(terms: list[str], classes: Any) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Fit:
+class FittedModel:
     """A fitted model, and what only its caller knows: the target's name, and the file's rows."""
 
     model: Any
@@ -78,10 +78,12 @@ class Fit:
         return summary
 
     @cached_property
-    def coefficients(self) -> Coefficients | None:
+    def coefficients(self) -> CoefficientTable | None:
         if self.summary:
-            return Coefficients.of_summary(self.summary)
-        return Coefficients.of_model(self.model) if isinstance(self.model, LinearModel) else None
+            return CoefficientTable.of_summary(self.summary)
+        return (
+            CoefficientTable.of_model(self.model) if isinstance(self.model, LinearModel) else None
+        )
 
     @cached_property
     def influence(self) -> Influence | None:
@@ -109,12 +111,12 @@ def not_a_result(result: Any) -> InputError:
 
 def presentable(result: Any) -> Any:
     """Wrap a fitted model of ours, alone or at the end of a pipeline. Leave a result as it is."""
-    model = result.model if isinstance(result, Fit) else result
+    model = result.model if isinstance(result, FittedModel) else result
     while isinstance(model, Pipeline):
         model = model[-1]
-    fit = replace(result, model=model) if isinstance(result, Fit) else Fit(model)
+    fit = replace(result, model=model) if isinstance(result, FittedModel) else FittedModel(model)
     if not isinstance(model, LinearModel | LocalRegression):
-        return fit if isinstance(result, Fit) else result
+        return fit if isinstance(result, FittedModel) else result
     try:
         check_is_fitted(model)
     except NotFittedError:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from biasvar.models.polynomial import Polynomial
-from biasvar.study.decomposition import Decomposition
-from biasvar.study.estimate import Estimate
+from biasvar.models.bases.polynomial import Polynomial
+from biasvar.study.decompose.analysis import Decomposition
+from biasvar.study.inference.estimate import Estimate
 
 Split = TypeVar("Split", bound=Decomposition)
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from biasvar.models.local_smooth import Smooth
+from biasvar.models.local.smooth import Smooth
 from biasvar.present import diagnosis_words, words
 from biasvar.present.formats import change, number, setting, span, with_span, without_dust
 from biasvar.study.comparison import Comparison, ComplexityCurve
-from biasvar.study.curves import LearningCurve
-from biasvar.study.decomposition import Decomposition
+from biasvar.study.decompose.analysis import Decomposition
+from biasvar.study.decompose.learning_curve import LearningCurve
 from biasvar.study.diagnosis import Diagnosis
-from biasvar.study.estimate import Estimate
-from biasvar.study.simulation import Simulation
+from biasvar.study.inference.estimate import Estimate
+from biasvar.study.simulation.simulate import Simulation
 
 INTERVAL = "95% interval"
 _DUST = 1e-9

@@ -10,16 +10,16 @@ from rich.table import Table
 from rich.text import Text
 
 from biasvar.errors import InputError
-from biasvar.models.local_smooth import Smooth
+from biasvar.models.local.smooth import Smooth
 from biasvar.present import diagnosis_words, grids, words
 from biasvar.present.fit_table import FitTable
 from biasvar.present.formats import number, percent, printable, span, without_dust
 from biasvar.study.comparison import Comparison, ComplexityCurve
-from biasvar.study.curves import LearningCurve
-from biasvar.study.decomposition import Decomposition
+from biasvar.study.decompose.analysis import Decomposition
+from biasvar.study.decompose.learning_curve import LearningCurve
 from biasvar.study.diagnosis import Diagnosis
-from biasvar.study.estimate import Estimate
-from biasvar.study.simulation import Simulation
+from biasvar.study.inference.estimate import Estimate
+from biasvar.study.simulation.simulate import Simulation
 
 _WIDTH = 100
 _BAR_WIDTH = 24

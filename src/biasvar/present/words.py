@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from biasvar.models.local_smooth import Smooth
+from biasvar.models.local.smooth import Smooth
 from biasvar.present.formats import (
     change,
     listed,
@@ -18,12 +18,12 @@ from biasvar.present.formats import (
     without_dust,
 )
 from biasvar.study.comparison import Comparison, ComplexityCurve
-from biasvar.study.curves import LearningCurve
-from biasvar.study.decomposition import Decomposition
+from biasvar.study.decompose.analysis import Decomposition
+from biasvar.study.decompose.learning_curve import LearningCurve
 from biasvar.study.diagnosis import Diagnosis
-from biasvar.study.estimate import Estimate
-from biasvar.study.noise import NoiseFloor
-from biasvar.study.simulation import Simulation
+from biasvar.study.inference.estimate import Estimate
+from biasvar.study.noise.floor import NoiseFloor
+from biasvar.study.simulation.simulate import Simulation
 
 LOSS_NAMES = {
     "squared": "mean squared error",

@@ -8,14 +8,14 @@ import numpy as np
 from sklearn.base import clone
 
 from biasvar.errors import InputError, unknown_name
-from biasvar.study.decomposition import Analysis, Decomposition, analyse, model_name
-from biasvar.study.estimate import Estimate
-from biasvar.study.losses import loss_for
-from biasvar.study.noise import check_noise
-from biasvar.study.result import Result
-from biasvar.study.setting import prepare
-from biasvar.study.simulation import simulate_all
-from biasvar.study.truth import Truth
+from biasvar.study.decompose.analysis import Analysis, Decomposition, analyse, model_name
+from biasvar.study.inference.estimate import Estimate
+from biasvar.study.inference.result import Result
+from biasvar.study.losses.loss import loss_for
+from biasvar.study.noise.floor import check_noise
+from biasvar.study.resampling.setting import prepare
+from biasvar.study.simulation.simulate import simulate_all
+from biasvar.study.simulation.truth import Truth
 
 _DUST = 1e-9  # of the risk
 
@@ -164,4 +164,4 @@ def _difference(analysis: Analysis, best: Analysis) -> Estimate:
     # The luck of the training rows does not cancel as that of the test rows does.
     gap = abs(analysis.terms.variance.value - best.terms.variance.value)
     luck = np.sqrt(gap * best.terms.risk.value) / analysis.setting.sample.unit_count**0.5
-    return (analysis.terms.risk - best.terms.risk).doubted(luck).estimate()
+    return (analysis.terms.risk - best.terms.risk).with_error(luck).estimate()

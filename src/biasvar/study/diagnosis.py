@@ -7,19 +7,20 @@ from typing import Any, Unpack
 import numpy as np
 
 from biasvar.errors import InputError
-from biasvar.study.curves import LearningCurve, learning_curve_of
-from biasvar.study.decomposition import Decomposition, analyse, in_memory
-from biasvar.study.deployed import check_deployed
-from biasvar.study.estimate import Estimate
-from biasvar.study.findings import Finding, constant_risk, find
-from biasvar.study.losses import loss_for
-from biasvar.study.noise import check_noise
-from biasvar.study.profiles import Profile, profile_inputs
-from biasvar.study.remedies import Remedy, Restate, try_remedies
-from biasvar.study.setting import Options, prepare
-from biasvar.study.shift import ShiftCauses, deployed_shift
-from biasvar.study.verdict import Verdict, reach_verdict
-from biasvar.study.walk_forward import later_shift
+from biasvar.study.advice.findings import Finding, constant_risk, find
+from biasvar.study.advice.profiles import Profile, profile_inputs
+from biasvar.study.advice.remedies import Remedy, Restate, try_remedies
+from biasvar.study.advice.verdict import Verdict, reach_verdict
+from biasvar.study.decompose.analysis import Decomposition, analyse
+from biasvar.study.decompose.drawn import draw
+from biasvar.study.decompose.learning_curve import LearningCurve, learning_curve_of
+from biasvar.study.inference.estimate import Estimate
+from biasvar.study.losses.loss import loss_for
+from biasvar.study.noise.floor import check_noise
+from biasvar.study.resampling.setting import Options, prepare
+from biasvar.study.shift.causes import ShiftCauses, deployed_shift
+from biasvar.study.shift.deployed import check_deployed
+from biasvar.study.shift.walk_forward import later_shift
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -96,8 +97,8 @@ def diagnosis_of(
     if not isinstance(remedy_seconds, Real) or not remedy_seconds >= 0:
         raise InputError(f"remedy_seconds must be a number from 0, not {remedy_seconds!r}.")
     chosen = loss_for([model], loss)
-    X, y, restate = in_memory(X, y, options)
-    setting = prepare(X, y, chosen, **options)
+    drawn = draw(X, y, options)
+    setting = prepare(drawn.X, drawn.y, chosen, **options)
     new_rows = None if deployed is None else check_deployed(deployed, setting.sample, options)
     analysis = analyse([model], setting, noise)[0]
     shift = None
@@ -106,7 +107,7 @@ def diagnosis_of(
     elif setting.sample.timeline is not None:
         analysis, shift = later_shift(model, analysis, noise)
     constant = constant_risk(analysis.setting)
-    whole = restate(model, analysis, same_rows=shift is not None)
+    whole = drawn.restate(model, analysis, same_rows=shift is not None)
     verdict = reach_verdict(whole.terms, shift.amount if shift else None, constant.value)
     if shift and shift.unbounded and verdict != "shift":
         verdict = "unclear"

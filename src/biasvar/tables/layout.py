@@ -12,7 +12,7 @@ from biasvar.errors import InputError
 from biasvar.frames.numbers import UNITS
 from biasvar.tables.conventions import NO_VALUE
 from biasvar.tables.labels import quoted, tidy
-from biasvar.tables.table import Table
+from biasvar.tables.table import FileTable
 from biasvar.tables.totals import TOTAL, find_totals
 
 Row = tuple[str | None, ...]
@@ -71,7 +71,7 @@ def find_header(grid: pl.DataFrame, stated: int | None) -> int:
     return header
 
 
-def make_table(grid: pl.DataFrame, header: int, written: pl.DataFrame | None = None) -> Table:
+def make_table(grid: pl.DataFrame, header: int, written: pl.DataFrame | None = None) -> FileTable:
     """Name the columns of a grid of text, and keep its rows of data.
 
     `written` is the grid with its cells untouched, if every row is to be written back.
@@ -95,7 +95,7 @@ def finish_table(
     above: int,
     notes: list[str],
     written: pl.DataFrame | None,
-) -> Table:
+) -> FileTable:
     """Drop what is not data from the rows that follow the first `above`, and name the columns."""
     rows = pl.int_range(above + 1, above + body.height + 1, eager=True)
     # The first column alone usually rules these out, which spares a wide table the full test.
@@ -124,9 +124,9 @@ def finish_table(
         return pl.DataFrame({name: columns[at] for name, at in places.items()})
 
     if written is None:
-        return Table(chosen(body), rows, notes)
+        return FileTable(chosen(body), rows, notes)
     written = chosen(written[rows - above - 1])
-    return Table(chosen(body), rows, notes, written=written, asides=asides)
+    return FileTable(chosen(body), rows, notes, written=written, asides=asides)
 
 
 def _asides(body: pl.DataFrame, rows: pl.Series) -> tuple[list[int], list[str]]:

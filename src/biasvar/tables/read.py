@@ -9,10 +9,10 @@ import polars as pl
 
 from biasvar.errors import InputError
 from biasvar.tables.conventions import Conventions
-from biasvar.tables.delimited import read_delimited
+from biasvar.tables.formats.delimited import read_delimited
+from biasvar.tables.formats.stored import read_stored
 from biasvar.tables.source import open_source, peek
-from biasvar.tables.stored import read_stored
-from biasvar.tables.table import Table
+from biasvar.tables.table import FileTable
 
 
 def read_table(
@@ -55,7 +55,7 @@ def open_table(
     *,
     second: bool = False,
     verbatim: bool = False,
-) -> Table:
+) -> FileTable:
     """Find a file's header and rows, leaving each column to be typed when it is used.
 
     A `second` file will take its types from another. With `verbatim`, it is to be written back.
@@ -63,7 +63,7 @@ def open_table(
     try:
         with open_source(path) as stream:
             if peek(stream, 4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-                from biasvar.tables.workbook import read_workbook
+                from biasvar.tables.formats.workbook import read_workbook
 
                 sheet = None if sheet is None else str(sheet)
                 table = read_workbook(stream, sheet, header_row, verbatim)

@@ -13,10 +13,10 @@ from biasvar.frames.numbers import is_currency, shown_unit
 from biasvar.tables.conventions import NO_LABEL, Conventions, spelt_as
 from biasvar.tables.labels import as_word, is_labels, quoted, respelt_notes, tidy
 from biasvar.tables.layout import is_number
-from biasvar.tables.table import Table, column_marks
+from biasvar.tables.table import FileTable, column_marks
 
 
-def read_like(table: Table, first: Table, name: str) -> pl.Series:
+def read_like(table: FileTable, first: FileTable, name: str) -> pl.Series:
     """Read the first table's column `name` from `table`, where `column` then finds it."""
     old, own = first.column(name), table.find(name)
     new = _labels(table, own, first, old) if is_labels(old) else _values(table, own, first, old)
@@ -24,7 +24,7 @@ def read_like(table: Table, first: Table, name: str) -> pl.Series:
     return new.alias(name)
 
 
-def _labels(table: Table, name: str, first: Table, old: pl.Series) -> pl.Series:
+def _labels(table: FileTable, name: str, first: FileTable, old: pl.Series) -> pl.Series:
     """A cell that the first file has means what it meant there."""
     cells = table.reader(name).read(table.cells[name], as_text=True).cast(pl.String)
     pairs = pl.DataFrame({"cell": first.cells[old.name].cast(pl.String), "label": old}).unique()
@@ -54,7 +54,7 @@ def _respellings(unseen: list[str], known: set[str], present: set[str]) -> dict[
     return {cell: alike[key(cell)][0] for cell in unseen if len(alike[key(cell)]) == 1}
 
 
-def _values(table: Table, name: str, first: Table, old: pl.Series) -> pl.Series:
+def _values(table: FileTable, name: str, first: FileTable, old: pl.Series) -> pl.Series:
     cells, before = table.cells[name], first.cells[old.name]
     cells = cells.cast(pl.String) if name in table.text else cells
     if table.asides and cells.dtype == pl.String:  # such as "Total" under the dates
@@ -86,7 +86,7 @@ def _kind(column: pl.Series) -> str:
     return kinds.get(column.dtype.base_type(), "text")
 
 
-def _usual_marks(table: Table, first: Table, before: pl.Series) -> dict[str, str]:
+def _usual_marks(table: FileTable, first: FileTable, before: pl.Series) -> dict[str, str]:
     """How to read 1.234 and 1,234 where their own column does not settle it."""
     marks = column_marks(before)
     held = [m for m in ",." if before.dtype == pl.String and before.str.contains(f"[{m}]").any()]
@@ -130,7 +130,7 @@ def _date_conventions(stated: Conventions, before: pl.Series, old: pl.Series) ->
     return replace(stated, date_order=fitting[0]) if len(fitting) == 1 else stated
 
 
-def _unit(table: Table, name: str) -> str | None:
+def _unit(table: FileTable, name: str) -> str | None:
     cells = table.cells[name]
     if cells.dtype != pl.String:
         return table.units.get(name)
@@ -139,7 +139,7 @@ def _unit(table: Table, name: str) -> str | None:
 
 
 def _check_unit(
-    table: Table, name: str, unit: str | None, expected: str | None, new: pl.Series
+    table: FileTable, name: str, unit: str | None, expected: str | None, new: pl.Series
 ) -> None:
     """A bare number is in the first file's unit, unless that is %: 0.025 may be 2.5%."""
     if unit == expected or (unit is None and expected != "%") or (new == 0).all():

@@ -17,7 +17,7 @@ from biasvar.tables.plain import TOP_CELLS
 
 
 @dataclass
-class Table:
+class FileTable:
     """`cells` holds text, or values that needed no reading. `rows` numbers them as a spreadsheet
     would. `notes` gathers what was dropped or changed. Columns in `text` are kept as labels.
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
-from biasvar.numerics.local.balls import nearest_distances
-from biasvar.numerics.local.points import sort_values
-from biasvar.numerics.local.tiles import Tiles
+from biasvar.numerics.local.solvers.balls import nearest_distances
+from biasvar.numerics.local.solvers.points import sort_values
+from biasvar.numerics.local.solvers.tiles import Tiles
 
 DRAWS = [
     lambda rng, shape: rng.normal(size=shape),

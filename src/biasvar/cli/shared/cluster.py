@@ -1,37 +1,20 @@
-"""The two ways to Dask: `--scheduler`, and a folder. Importing this must stay cheap."""
+"""The Dask cluster behind `--scheduler`. Importing this must stay cheap."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import typer
 
 from biasvar.cli.shared.console import say
 from biasvar.errors import InputError
 
-if TYPE_CHECKING:
-    from biasvar.cli.shared.folder import Folder
-    from biasvar.cli.shared.options import Reading
-
 _PATIENCE_SECONDS = 5
 
 
-def _require_dask(what: str) -> None:
+def require_dask(what: str) -> None:
     if not all(map(find_spec, ("dask", "distributed", "pandas", "pyarrow"))):
         raise InputError(f'{what} needs Dask. In the checkout, run: pip install ".[dask]"')
-
-
-def open_folder(path: Path, reading: "Reading") -> "Folder | None":
-    """Return None for anything but a folder."""
-    if not os.path.isdir(path.expanduser()):  # noqa: PTH112 (Path.is_dir can raise)
-        return None
-    _require_dask(f"{path} is a folder, and reading one as Parquet files")
-    from biasvar.cli.shared.folder import Folder
-
-    return Folder.open(path, reading)
 
 
 def connect(context: typer.Context, address: str | None) -> str | None:
@@ -48,12 +31,12 @@ def connect(context: typer.Context, address: str | None) -> str | None:
 @contextmanager
 def _on_cluster(address: str) -> Iterator[None]:
     """Send refits, and the partitions of a folder, to the Dask scheduler at this address."""
-    _require_dask("--scheduler")
+    require_dask("--scheduler")
     import dask
     from distributed import Client
     from joblib import parallel_config
 
-    from biasvar.study.cluster import require_workers
+    from biasvar.study.resampling.cluster import require_workers
 
     advice = "Start one with `dask scheduler`, and give the address that it prints."
     if not address.strip():  # Dask would start a cluster of its own

@@ -12,7 +12,7 @@ from biasvar.cli.shared.options import Reading
 from biasvar.errors import InputError
 from biasvar.tables.labels import is_labels
 from biasvar.tables.second import read_like
-from biasvar.tables.table import Table, quoted
+from biasvar.tables.table import FileTable, quoted
 
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uid|uuid|key|idx|row|rownames|rowid|no|nr|serial)\W*$"
@@ -39,11 +39,11 @@ class Dataset:
     roles: dict[str, Any]
     rows: pl.Series
     notes: list[str]
-    table: Table
+    table: FileTable
 
 
 def load_dataset(
-    table: Table,
+    table: FileTable,
     target: str,
     features: str | Iterable[str] | None = None,
     *,
@@ -91,7 +91,7 @@ def mostly_filled(gaps: dict[str, int], rows: int, notes: list[str]) -> list[str
 
 def load_new_rows(
     reading: Reading, path: Path, like: Dataset, *, with_target: bool
-) -> tuple[Table, pl.DataFrame, pl.Series | None, list[str]]:
+) -> tuple[FileTable, pl.DataFrame, pl.Series | None, list[str]]:
     """Read another file as (its table, the features of `like`, the target or None, notes).
 
     Without `with_target` every row is kept, to be written back. With it, rows that lack the target
@@ -120,7 +120,7 @@ def load_new_rows(
     return table, frame, y if y is not None and y.count() else None, notes
 
 
-def finite_columns(table: Table, names: Iterable[str], keep: pl.Series) -> pl.DataFrame:
+def finite_columns(table: FileTable, names: Iterable[str], keep: pl.Series) -> pl.DataFrame:
     frame = table.select(names)
     for column in frame:
         if column.dtype.is_float() and (infinite := column.is_infinite() & keep).any():
@@ -130,7 +130,7 @@ def finite_columns(table: Table, names: Iterable[str], keep: pl.Series) -> pl.Da
     return frame if keep.all() else frame.filter(keep)
 
 
-def _has(table: Table, name: str) -> bool:
+def _has(table: FileTable, name: str) -> bool:
     try:
         table.find(name)
     except InputError:
@@ -139,7 +139,7 @@ def _has(table: Table, name: str) -> bool:
 
 
 def _named_columns(
-    table: Table, features: str | Iterable[str], reserved: dict[str, str]
+    table: FileTable, features: str | Iterable[str], reserved: dict[str, str]
 ) -> list[str]:
     asked = _split_names(table, features) if isinstance(features, str) else features
     names = list(dict.fromkeys(map(table.find, asked)))
@@ -153,7 +153,7 @@ def _named_columns(
     return names
 
 
-def _split_names(table: Table, typed: str) -> list[str]:
+def _split_names(table: FileTable, typed: str) -> list[str]:
     """Split at commas, except those inside a column's own name."""
     pieces, names = typed.split(","), []
     most = 1 + max(name.count(",") for name in table.names)
@@ -165,7 +165,7 @@ def _split_names(table: Table, typed: str) -> list[str]:
     return [name for name in names if name]
 
 
-def _useful_columns(table: Table, names: list[str], notes: list[str]) -> list[str]:
+def _useful_columns(table: FileTable, names: list[str], notes: list[str]) -> list[str]:
     left_out: dict[str, list[str]] = {}
     useful = []
     for name in names:
@@ -179,7 +179,7 @@ def _useful_columns(table: Table, names: list[str], notes: list[str]) -> list[st
     return useful
 
 
-def _why_useless(table: Table, name: str) -> str | None:
+def _why_useless(table: FileTable, name: str) -> str | None:
     if table.cells[name].dtype.is_nested():
         return "lists, not values"
     identifier = "an identifier (name it in --features to use it)"
@@ -206,7 +206,7 @@ def _why_useless(table: Table, name: str) -> str | None:
     return identifier if named_id and column.dtype.is_numeric() else None
 
 
-def _usable_rows(table: Table, needed: list[str], notes: list[str]) -> pl.Series:
+def _usable_rows(table: FileTable, needed: list[str], notes: list[str]) -> pl.Series:
     keep = pl.repeat(True, len(table.rows), eager=True)
     for name in needed:
         lacking = table.column(name).is_null() & keep

@@ -13,16 +13,16 @@ from biasvar.cli.shared.dataset import Dataset
 from biasvar.cli.shared.specs import build_model
 from biasvar.errors import InputError
 from biasvar.frames.table import CellError
-from biasvar.models.least_squares import LeastSquares
-from biasvar.models.linear import LinearModel
-from biasvar.models.logistic import SeparationWarning
-from biasvar.present.fits import Fit
-from biasvar.tables.table import Table, quoted
+from biasvar.models.linear.least_squares import LeastSquares
+from biasvar.models.linear.logistic import SeparationWarning
+from biasvar.models.linear.model import LinearModel
+from biasvar.present.fits import FittedModel
+from biasvar.tables.table import FileTable, quoted
 
 
-def read_formula(formula: str, table: Table, target: str) -> tuple[str, list[str]]:
+def read_formula(formula: str, table: FileTable, target: str) -> tuple[str, list[str]]:
     """Return a formula's right side, and the file's columns that it uses."""
-    from biasvar.models.formula import check_syntax, columns_named
+    from biasvar.models.bases.formula import check_syntax, columns_named
 
     target = table.find(target)
     if sides := re.fullmatch(r"\s*`?([^~(`]*?)`?\s*~(.*)", formula, re.DOTALL):
@@ -37,7 +37,7 @@ def read_formula(formula: str, table: Table, target: str) -> tuple[str, list[str
 
 def fit_file(
     spec: str | None, formula: str | None, data: Dataset, cov: str | None, must_explain: bool
-) -> Fit:
+) -> FittedModel:
     model = build_model(spec, [], data.y)
     check_cov(model, cov)
     if not isinstance(model, LinearModel):
@@ -52,7 +52,7 @@ def fit_file(
         data = _by_date(data)
     with in_file(data.rows), quiet_separation():
         model.fit(data.X, data.y.to_numpy())
-    return Fit(model, data.y.name, cov, data.rows.to_numpy())
+    return FittedModel(model, data.y.name, cov, data.rows.to_numpy())
 
 
 def _by_date(data: Dataset) -> Dataset:
@@ -67,7 +67,7 @@ def _by_date(data: Dataset) -> Dataset:
 def set_formula(model: Any, spec: str | None, formula: str | None) -> None:
     if formula is None:
         return
-    from biasvar.models.formula import Formula
+    from biasvar.models.bases.formula import Formula
 
     if model.basis is not None:
         raise InputError(f"--model {spec} and --formula both choose the terms. Give only one.")

@@ -18,17 +18,17 @@ from biasvar.cli.shared.specs import build_model
 from biasvar.errors import InputError
 from biasvar.frames.partitions import Part, Partitions
 from biasvar.frames.survey import Watch
-from biasvar.present.fits import Fit
-from biasvar.study.bundled_trials import is_linear
-from biasvar.study.drawn import Drawn, draw
+from biasvar.present.fits import FittedModel
+from biasvar.study.decompose.drawn import Drawn, draw
+from biasvar.study.resampling.bundled_trials import is_linear
 from biasvar.tables.conventions import Conventions
 from biasvar.tables.labels import is_labels
-from biasvar.tables.table import Table, quoted
+from biasvar.tables.table import FileTable, quoted
 
 _PREVIEW = Watch(numbers=True, rows=10_000)
 
 
-class _FitOfFolder(Fit):
+class _FitOfFolder(FittedModel):
     influence = None  # it has a point for each row, and the rows stay on the workers
 
 
@@ -38,7 +38,7 @@ class Folder:
 
     path: Path
     frame: Any
-    table: Table
+    table: FileTable
     missing: Counter[str]
     height: int
 
@@ -60,7 +60,7 @@ class Folder:
         rows = pl.Series(shown.places(partitions.sizes(counts)) + 1)
         real = tuple(reading.real or ())
         text = {column.name for column in preview if is_labels(column)}
-        table = Table(preview, rows, conventions=Conventions(real=real), text=text)
+        table = FileTable(preview, rows, conventions=Conventions(real=real), text=text)
         return Folder(path, frame, table, missing, sum(counts.values()))
 
     def load(
@@ -85,7 +85,7 @@ class Folder:
 
     def fit(
         self, spec: str | None, formula: str | None, target: str, features: Any, cov: str | None
-    ) -> tuple[Dataset, Fit, int]:
+    ) -> tuple[Dataset, FittedModel, int]:
         """Return the preview's choice of columns, the fit, and the number of rows that it used."""
         data, X, y = self.load(target, features, complete=True)
         model = build_model(spec, [], data.y)

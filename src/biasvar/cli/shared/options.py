@@ -15,7 +15,7 @@ from biasvar.cli.shared.cluster import connect
 from biasvar.cli.shared.console import say, stdout_to_stderr
 
 if TYPE_CHECKING:
-    from biasvar.tables.table import Table
+    from biasvar.tables.table import FileTable
 
 SPEC_HELP = (
     "NAME[:key=value,...]. NAME is linear, poly, spline, ridge, lasso, local, logistic, svm, tree, "
@@ -85,7 +85,7 @@ class Reading:
         int | None, option("ROW", "The row of column names, from 1; 0 for none.", min=0)
     ] = None
 
-    def open(self, path: Path, *, second: bool = False, verbatim: bool = False) -> "Table":
+    def open(self, path: Path, *, second: bool = False, verbatim: bool = False) -> "FileTable":
         from biasvar.tables.conventions import Conventions
         from biasvar.tables.read import open_table
 

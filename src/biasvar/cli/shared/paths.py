@@ -1,11 +1,17 @@
-"""Refuse, before any work is done, an output that would replace an input or cannot be written."""
+"""A command's paths: outputs that would replace an input or cannot be written, and folders."""
 
 import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from biasvar.cli.shared.cluster import require_dask
 from biasvar.errors import InputError
+
+if TYPE_CHECKING:
+    from biasvar.cli.shared.folder import Folder
+    from biasvar.cli.shared.options import Reading
 
 _OUTPUTS = ("out", "plot", "report")
 
@@ -27,6 +33,16 @@ def check_paths(values: Mapping[str, object]) -> None:
             raise InputError(f"--report {path} would not open in a browser. End its name in .html.")
         if not os.access(path if os.path.lexists(path) else path.parent, os.W_OK):
             raise InputError(f"Cannot write {path}: its folder is missing, or it is read-only.")
+
+
+def open_folder(path: Path, reading: "Reading") -> "Folder | None":
+    """Return None for anything but a folder."""
+    if not os.path.isdir(path.expanduser()):  # noqa: PTH112 (Path.is_dir can raise)
+        return None
+    require_dask(f"{path} is a folder, and reading one as Parquet files")
+    from biasvar.cli.shared.folder import Folder
+
+    return Folder.open(path, reading)
 
 
 def _same_file(output: Path, other: Path) -> bool:

@@ -9,11 +9,11 @@ from biasvar.cli.shared.fitting import in_file
 from biasvar.errors import InputError
 from biasvar.frames.names import unused
 from biasvar.tables.labels import is_labels
-from biasvar.tables.table import Table, quoted
+from biasvar.tables.table import FileTable, quoted
 
 
 def with_predictions(
-    model: Any, data: Dataset, table: Table, X: pl.DataFrame, notes: list[str]
+    model: Any, data: Dataset, table: FileTable, X: pl.DataFrame, notes: list[str]
 ) -> pl.DataFrame:
     """Return a file's own cells, then the predictions; those of incomplete rows are left empty."""
     complete = X.select(pl.all_horizontal(pl.all().is_not_null())).to_series()

@@ -14,8 +14,8 @@ import biasvar
 from biasvar.cli.shared.specs import build_model, parameter_name, parse_spec, parse_value
 from biasvar.errors import InputError
 from biasvar.models.prepare import unprepared
-from biasvar.study.changes import Change
-from biasvar.study.source import Source
+from biasvar.study.advice.changes import Change
+from biasvar.study.advice.program import Program
 
 _SWAPPED_IN = ("poly", "spline", "ridge", "lasso", "forest", "boosting")
 _HOW_TO_PASS = "# Save this in a new file, such as remedy.py, and pass --model remedy.model"
@@ -86,7 +86,7 @@ def _own_object(spec: str | None) -> Any:
 
 def _python(model: Any, spec: str | None = None) -> str:
     """An estimator from the user's own module is imported, since it may hold anything."""
-    source = Source()
+    source = Program()
     if spec and _own_object(spec) is not None:
         path, settings = parse_spec(spec)
         own = unprepared(model)

@@ -12,9 +12,9 @@ from scipy.special import stdtrit
 
 from biasvar.errors import InputError
 from biasvar.numerics.arrays import FloatArray
-from biasvar.numerics.local.adaptive import FEWEST_POINTS, Blend, Curve, adaptive_blend
-from biasvar.numerics.local.kernels import KERNELS
-from biasvar.numerics.local.noise import Noise, fit_noise
+from biasvar.numerics.local.bandwidth.adaptive import FEWEST_POINTS, Blend, Curve, adaptive_blend
+from biasvar.numerics.local.bandwidth.noise import Noise, fit_noise
+from biasvar.numerics.local.solvers.kernels import KERNELS
 
 _OUTWARD = np.array([-1.0, 1.0])
 

@@ -9,21 +9,21 @@ from typing import Any, Literal
 import numpy as np
 
 from biasvar.numerics.arrays import FloatArray
-from biasvar.numerics.local.adaptive import FEWEST_POINTS, Curve, adaptive_blend
 from biasvar.numerics.local.bands import Bands
-from biasvar.numerics.local.cloud import Cloud
-from biasvar.numerics.local.kernels import Kernel, polynomial_like
-from biasvar.numerics.local.line import Line
-from biasvar.numerics.local.points import Points, Rows, gathered
+from biasvar.numerics.local.bandwidth.adaptive import FEWEST_POINTS, Curve, adaptive_blend
+from biasvar.numerics.local.bandwidth.search import Search, search_line
+from biasvar.numerics.local.bandwidth.search_columns import search_columns
 from biasvar.numerics.local.robust import robust_fit
-from biasvar.numerics.local.search import Search, search_line
-from biasvar.numerics.local.search_columns import search_columns
-from biasvar.numerics.local.smoother import Smoother
-from biasvar.numerics.local.terms import all_terms, estimable
+from biasvar.numerics.local.solvers.cloud import Cloud
+from biasvar.numerics.local.solvers.kernels import Kernel, polynomial_like
+from biasvar.numerics.local.solvers.line import Line
+from biasvar.numerics.local.solvers.points import Points, SortedRows, gathered
+from biasvar.numerics.local.solvers.smoother import Smoother
+from biasvar.numerics.local.solvers.terms import all_terms, estimable
 
 
 @dataclass(frozen=True)
-class Setting:
+class LocalSetting:
     """`owners` gives, for each column of x, the user's column that it stands for."""
 
     bandwidth: FloatArray | Literal["auto", "adaptive"]
@@ -36,10 +36,10 @@ class Setting:
 
 class Fitted:
     def __init__(
-        self, setting: Setting, x: FloatArray, y: FloatArray, weight: FloatArray | None
+        self, setting: LocalSetting, x: FloatArray, y: FloatArray, weight: FloatArray | None
     ) -> None:
         """Every weight is positive."""
-        self.setting, self.x, self.rows = setting, np.array(x), Rows.of(x)
+        self.setting, self.x, self.rows = setting, np.array(x), SortedRows.of(x)
         self.searches: list[Search] = []
         y = gathered(y, self.rows.order)
         self.weight = None if weight is None else gathered(weight, self.rows.order)
@@ -56,7 +56,7 @@ class Fitted:
     def each(self, x: FloatArray, answer: Callable[[FloatArray], Any]) -> FloatArray:
         """Answer once for each distinct row, in sorted order, and return it in the order of x."""
         same = x.shape == self.x.shape and x[-1, 0] == self.x[-1, 0] and (x == self.x).all()
-        rows = self.rows if same else Rows.of(x)
+        rows = self.rows if same else SortedRows.of(x)
         return rows.unsorted(answer(rows.distinct))
 
     def moments(self, x: FloatArray, mean: FloatArray, variance: FloatArray) -> FloatArray:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from biasvar.numerics.arrays import FloatArray
-from biasvar.numerics.local.adaptive import Curve
-from biasvar.numerics.local.points import Points, Rows
+from biasvar.numerics.local.bandwidth.adaptive import Curve
+from biasvar.numerics.local.solvers.points import Points, SortedRows
 
 _REFITS = 3
 
@@ -14,7 +14,7 @@ _REFITS = 3
 def robust_fit(
     choose: Callable[[Points], Curve],
     searches: bool,
-    rows: Rows,
+    rows: SortedRows,
     y: FloatArray,
     weight: FloatArray | None,
 ) -> tuple[Curve, FloatArray, Points]:
@@ -39,7 +39,7 @@ def robust_fit(
 
 
 def _residuals(
-    curve: Curve, rows: Rows, y: FloatArray, prior: FloatArray
+    curve: Curve, rows: SortedRows, y: FloatArray, prior: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
     """The residuals, and their sizes in units of six times the median size."""
     residual = y - rows.repeated(curve.fits(curve.points.x)[:, 0])

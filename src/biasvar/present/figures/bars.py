@@ -7,13 +7,13 @@ from biasvar.present import diagnosis_words, grids, words
 from biasvar.present.figures import canvas
 from biasvar.present.figures.canvas import COLOURS
 from biasvar.present.formats import number, percent, shortened
+from biasvar.study.advice.profiles import Profile
 from biasvar.study.comparison import Comparison
-from biasvar.study.decomposition import Decomposition
+from biasvar.study.decompose.analysis import Decomposition
 from biasvar.study.diagnosis import Diagnosis
-from biasvar.study.estimate import Estimate
-from biasvar.study.noise import NoiseFloor
-from biasvar.study.profiles import Profile
-from biasvar.study.simulation import Simulation
+from biasvar.study.inference.estimate import Estimate
+from biasvar.study.noise.floor import NoiseFloor
+from biasvar.study.simulation.simulate import Simulation
 
 _BAR = 0.62
 _MOST_TIMES_BEST = 8  # beyond this a bar runs off the scale, so that the others can be read

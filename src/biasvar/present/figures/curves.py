@@ -12,9 +12,9 @@ from biasvar.present.figures import canvas
 from biasvar.present.figures.canvas import COLOURS, INK
 from biasvar.present.formats import setting, shortened
 from biasvar.study.comparison import ComplexityCurve
-from biasvar.study.curves import LearningCurve
-from biasvar.study.estimate import Estimate
-from biasvar.study.simulation import Simulation
+from biasvar.study.decompose.learning_curve import LearningCurve
+from biasvar.study.inference.estimate import Estimate
+from biasvar.study.simulation.simulate import Simulation
 
 _STYLES = {"bias2": "s-", "variance": "D-", "train_error": "--", "noise": ":"}
 

@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from biasvar.models.summary import Influence, PenaltyPath
+from biasvar.models.linear.summary import Influence, PenaltyPath
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.present.figures import canvas
-from biasvar.present.fits import Coefficients
+from biasvar.present.fits import CoefficientTable
 from biasvar.present.formats import number, shortened
 
 MOST_TERMS = 25
@@ -14,18 +14,18 @@ _MOST_PATHS = 60
 _NAMED_ROWS = 3
 
 
-def drawn_terms(table: Coefficients) -> list[int]:
+def drawn_terms(table: CoefficientTable) -> list[int]:
     """The strongest terms, in their own order. The intercept would only dwarf them."""
     slopes = [j for j in range(len(table.terms)) if table.is_slope(j)] or [0]
     strength = np.nan_to_num(np.abs(_heights(table)))
     return sorted(sorted(slopes, key=lambda j: -strength[j])[:MOST_TERMS])
 
 
-def _heights(table: Coefficients) -> FloatArray:
+def _heights(table: CoefficientTable) -> FloatArray:
     return table.statistic if table.tested else table.coef
 
 
-def draw_coefficients(table: Coefficients, ax: Axes) -> None:
+def draw_coefficients(table: CoefficientTable, ax: Axes) -> None:
     """Coefficients have different units, so each is drawn in its own standard errors if it can."""
     shown, heights = drawn_terms(table), np.nan_to_num(_heights(table))
     sure = (table.low > 0) | (table.high < 0) | (not table.tested)

@@ -10,7 +10,7 @@ from biasvar.numerics.arrays import FloatArray
 from biasvar.present import words
 from biasvar.present.figures import canvas
 from biasvar.present.figures.canvas import COLOURS, INK
-from biasvar.study.simulation import Simulation
+from biasvar.study.simulation.simulate import Simulation
 
 _MOST_POINTS = 600
 

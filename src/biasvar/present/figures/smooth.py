@@ -9,8 +9,8 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from biasvar.models.local_shape import SmoothOfMeans
-from biasvar.models.local_smooth import Smooth
+from biasvar.models.local.shape import SmoothOfMeans
+from biasvar.models.local.smooth import Smooth
 from biasvar.present.figures import canvas
 from biasvar.present.figures.canvas import BLUE, GREY, RED
 

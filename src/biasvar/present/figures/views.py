@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from biasvar.models.local_shape import Surface
-from biasvar.models.local_smooth import Smooth
-from biasvar.models.summary import Influence, PenaltyPath, Summary
+from biasvar.models.linear.summary import Influence, PenaltyPath, Summary
+from biasvar.models.local.shape import Surface
+from biasvar.models.local.smooth import Smooth
 from biasvar.present import diagnosis_words, fits, grids, words
 from biasvar.present.figures import bars, canvas, curves, linear, simulated
 from biasvar.present.figures.canvas import View, height_for
 from biasvar.present.figures.smooth import draw_bandwidths, draw_search, draw_smooth, was_searched
 from biasvar.study.comparison import Comparison, ComplexityCurve
-from biasvar.study.curves import LearningCurve
-from biasvar.study.decomposition import Decomposition
+from biasvar.study.decompose.analysis import Decomposition
+from biasvar.study.decompose.learning_curve import LearningCurve
 from biasvar.study.diagnosis import Diagnosis
-from biasvar.study.estimate import Estimate
-from biasvar.study.simulation import Simulation
+from biasvar.study.inference.estimate import Estimate
+from biasvar.study.simulation.simulate import Simulation
 
 _WHISKERS = "Thin lines are 95% intervals."
 
@@ -134,11 +134,11 @@ def _simulation(result: Simulation) -> Views:
 
 @views.register
 def _summary(summary: Summary) -> Views:
-    yield from views(fits.Coefficients.of_summary(summary))
+    yield from views(fits.CoefficientTable.of_summary(summary))
 
 
 @views.register
-def _coefficients(table: fits.Coefficients) -> Views:
+def _coefficients(table: fits.CoefficientTable) -> Views:
     shown = len(linear.drawn_terms(table))
     caption = (
         "A longer bar is firmer evidence, not a larger effect; a grey one may be chance. "
@@ -183,7 +183,7 @@ def _path(path: PenaltyPath, alpha: float | None = None) -> Views:
 
 
 @views.register
-def _fit(fit: fits.Fit) -> Views:
+def _fit(fit: fits.FittedModel) -> Views:
     if fit.path:
         yield from _path(fit.path, fit.model.alpha_)
     if fit.influence:

@@ -4,29 +4,29 @@ from dataclasses import replace
 
 import numpy as np
 
-from biasvar.models.local_shape import Surface
-from biasvar.models.local_smooth import Smooth
-from biasvar.models.summary import (
+from biasvar.models.linear.summary import (
     Influence,
     LeastSquaresSummary,
     LogisticSummary,
     PenaltyPath,
     Summary,
 )
+from biasvar.models.local.shape import Surface
+from biasvar.models.local.smooth import Smooth
 from biasvar.present import words
-from biasvar.present.fits import Coefficients, Fit
+from biasvar.present.fits import CoefficientTable, FittedModel
 from biasvar.present.formats import listed, model_label, number, span
 from biasvar.present.grids import INTERVAL, Grid
 from biasvar.present.pages.page import LIMITS, Page, Section, figures, page_of
-from biasvar.study.decomposition import model_name
-from biasvar.study.estimate import Estimate
+from biasvar.study.decompose.analysis import model_name
+from biasvar.study.inference.estimate import Estimate
 
 _NOT_CAUSAL = "Whether a column causes the target. The fit shows only that they go together."
 _NOT_TESTED = "How well the model predicts new rows, and why. A diagnosis measures that."
 _MOST_INFLUENTIAL = 5
 
 
-def _coefficients(table: Coefficients, scores: bool) -> Section:
+def _coefficients(table: CoefficientTable, scores: bool) -> Section:
     def row(j: int) -> list[str]:
         interval = span(Estimate(table.coef[j], table.low[j], table.high[j]), 4)
         p = "<0.001" if table.p_value[j] < 0.001 else number(table.p_value[j], 2)
@@ -48,7 +48,7 @@ def _coefficients(table: Coefficients, scores: bool) -> Section:
 
 @page_of.register
 def _summary(summary: Summary) -> Page:
-    table, answer, headline = Coefficients.of_summary(summary), [], f"{summary.title}."
+    table, answer, headline = CoefficientTable.of_summary(summary), [], f"{summary.title}."
     if isinstance(summary, LeastSquaresSummary) and np.isfinite(summary.adjusted_r2):
         headline = f"The fit accounts for {summary.r2:z.1%} of the variation in the target."
         answer.append(
@@ -74,16 +74,16 @@ def _summary(summary: Summary) -> Page:
         Section(LIMITS, points=limits),
     ]
     facts = {"Rows": f"{summary.rows:,}"}
-    return Page("Fit", summary.title, headline, answer, sections, facts, summary.notes)
+    return Page("FittedModel", summary.title, headline, answer, sections, facts, summary.notes)
 
 
-def _rows_section(influence: Influence, shown: Influence | Fit) -> Section:
+def _rows_section(influence: Influence, shown: Influence | FittedModel) -> Section:
     top = np.argsort(-np.nan_to_num(influence.cooks_distance, nan=np.inf))[:_MOST_INFLUENTIAL]
     columns = influence.residuals, influence.leverage, influence.cooks_distance
     rows = [[str(influence.row[i]), *(number(column[i]) for column in columns)] for i in top]
     grid = Grid(["influential row", "miss", "leverage", "Cook's distance"], rows)
     about = "Check the rows in the table for errors: leaving one out would change the fit most."
-    in_file = isinstance(shown, Fit) and shown.row_numbers is not None
+    in_file = isinstance(shown, FittedModel) and shown.row_numbers is not None
     about += " They are numbered as in the file." if in_file else " They are counted from 0."
     drawn = figures(shown, "residuals", "leverage")
     return Section("Does the model suit the rows?", [about], figures=drawn, grid=grid)
@@ -104,7 +104,7 @@ def _path(path: PenaltyPath) -> Page:
 
 
 @page_of.register
-def _fit(fit: Fit) -> Page:
+def _fit(fit: FittedModel) -> Page:
     name, table = model_name(fit.model), fit.coefficients
     subject = model_label(name) + (f" predicting {fit.target}" if fit.target else "")
     facts = {"Model": name} | ({"Target": fit.target} if fit.target else {})
@@ -118,7 +118,9 @@ def _fit(fit: Fit) -> Page:
         return replace(page, subject=subject, sections=[*first, last], facts=facts)
     limits = Section(LIMITS, points=[_NOT_CAUSAL, _NOT_TESTED])
     if table is None:
-        return Page("Fit", subject, "This model has no coefficients to show.", [], [limits], facts)
+        return Page(
+            "FittedModel", subject, "This model has no coefficients to show.", [], [limits], facts
+        )
     slopes = [j for j in range(len(table.terms)) if table.is_slope(j)]
     alpha = fit.model.alpha_ if fit.path else fit.model.alpha
     headline = (
@@ -131,7 +133,7 @@ def _fit(fit: Fit) -> Page:
         Section("The penalty", figures=figures(fit, "path", "search")),
         limits,
     ]
-    return Page("Fit", subject, headline, answer, sections, facts)
+    return Page("FittedModel", subject, headline, answer, sections, facts)
 
 
 @page_of.register
@@ -178,4 +180,4 @@ def _surface(surface: Surface) -> Page:
     ]
     facts = {"Rows": f"{surface.rows:,}", "Degrees of freedom": number(surface.freedom)}
     headline = f"How {surface.target} changes with {listed(names)}"
-    return Page("Fit", "Local regression", headline, [], sections, facts)
+    return Page("FittedModel", "Local regression", headline, [], sections, facts)

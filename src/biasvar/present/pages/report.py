@@ -18,7 +18,7 @@ from biasvar.present.figures.plot import WIDTH
 from biasvar.present.fits import presentable
 from biasvar.present.pages import images, models, studies  # noqa: F401 (they register the pages)
 from biasvar.present.pages.page import Page, Section, page_of
-from biasvar.study.decomposition import model_name
+from biasvar.study.decompose.analysis import model_name
 from biasvar.tables.write import atomic
 
 _PHONE_WIDTH = 4.0  # inches

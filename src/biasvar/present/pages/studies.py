@@ -10,11 +10,11 @@ from biasvar.present.formats import (
 )
 from biasvar.present.pages.page import CHANGED, LIMITS, TO_DO, Page, Section, figures, page_of
 from biasvar.study.comparison import Comparison, ComplexityCurve
-from biasvar.study.curves import LearningCurve
-from biasvar.study.decomposition import Decomposition
+from biasvar.study.decompose.analysis import Decomposition
+from biasvar.study.decompose.learning_curve import LearningCurve
 from biasvar.study.diagnosis import Diagnosis
-from biasvar.study.estimate import Estimate
-from biasvar.study.simulation import Simulation
+from biasvar.study.inference.estimate import Estimate
+from biasvar.study.simulation.simulate import Simulation
 
 _MEANINGS = {
     "noise": "What no model could predict from these columns. Only new columns lower it.",

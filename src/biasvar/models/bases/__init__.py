@@ -1,0 +1,1 @@
+"""Bases: the terms that a linear model is linear in."""

@@ -1,0 +1,1 @@
+"""Linear models: a basis, a loss and a penalty."""

@@ -1,0 +1,1 @@
+"""Local regression, and its fits as plain data."""

@@ -1,0 +1,1 @@
+"""The flexible learners that the noise floor's references are built from."""

@@ -1,0 +1,1 @@
+"""Linear models under a likelihood or a hinge: families, penalties and their solvers."""

@@ -1,0 +1,1 @@
+"""Least squares, ridge and lasso, and the covariances of their coefficients."""

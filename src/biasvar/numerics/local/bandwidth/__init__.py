@@ -1,0 +1,1 @@
+"""The choice of bandwidth, and the noise that it must allow for."""

@@ -1,0 +1,1 @@
+"""Exact local fits at a given bandwidth."""

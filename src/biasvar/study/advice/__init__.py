@@ -1,0 +1,1 @@
+"""From the split to a decision: the verdict, remedies, findings and profiles."""

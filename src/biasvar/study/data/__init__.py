@@ -1,0 +1,1 @@
+"""What a study is given: the table, its target, its order in time, and the model."""

@@ -1,0 +1,117 @@
+"""A model's decomposition on one table, with the measurements behind it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from biasvar.models.prepare import unprepared
+from biasvar.study.data.sample import column_names
+from biasvar.study.decompose.terms import Terms, split_error
+from biasvar.study.inference.estimate import Estimate
+from biasvar.study.inference.result import Result
+from biasvar.study.losses.loss import LEAST_PROBABILITY
+from biasvar.study.noise.floor import Floor, floor_for
+from biasvar.study.resampling.levels import plan_refits, try_model
+from biasvar.study.resampling.linear_trials import linear_trials
+from biasvar.study.resampling.setting import Setting
+from biasvar.study.resampling.splits import Plan
+from biasvar.study.resampling.trials import Trials
+
+_DOMINANT = 0.25  # of the whole error
+_LONGEST_NAME = 200
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Decomposition(Result):
+    """risk = noise + bias2 + variance, for the model trained on as many rows as the table has.
+
+    `noise_is_bound` says that a notable part of the noise may be bias². The intervals allow for it.
+    `heavy_tailed` says that a few predictions make most of the error, so every mean is rough.
+    `exact` says that the error is only rounding. `options` are those that shaped the numbers.
+    """
+
+    kind = "decomposition"
+    model: str
+    target: str
+    features: tuple[str, ...]
+    rows: int
+    loss: str
+    seed: int
+    options: Mapping[str, str]
+    risk: Estimate
+    bias2: Estimate
+    variance: Estimate
+    noise: Estimate
+    train_error: Estimate
+    noise_is_bound: bool
+    heavy_tailed: bool
+    exact: bool
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A decomposition with the measurements behind it, on which further studies build."""
+
+    setting: Setting
+    plan: Plan
+    floor: Floor
+    trials: Trials
+    terms: Terms
+    result: Decomposition
+
+
+def analyse(models: list[Any], setting: Setting, noise: Estimate | float | None) -> list[Analysis]:
+    """Decompose each model's error, on the same splits and above one noise floor."""
+    plan = plan_refits(setting)
+    labels = [f"Model {i + 1} of {len(models)}" for i in range(len(models))]
+    shortcuts = linear_trials(models, setting.sample, plan)
+    # The models go first, so that one that cannot be fitted is reported at once.
+    tried = [
+        shortcut or try_model(model, setting, plan, label if len(models) > 1 else "Refitting")
+        for model, label, shortcut in zip(models, labels, shortcuts, strict=True)
+    ]
+    floor = floor_for(setting, noise)
+    return [
+        analysis_of(model, setting, plan, floor, trials)
+        for model, trials in zip(models, tried, strict=True)
+    ]
+
+
+def model_name(model: Any) -> str:
+    model = unprepared(model)
+    if hasattr(model, "steps"):
+        before = ", ".join(type(step).__name__ for _, step in model.steps[:-1])
+        return model_name(model.steps[-1][1]) + (f" after {before}" if before else "")
+    text = " ".join(repr(model).split())
+    return text if len(text) <= _LONGEST_NAME else f"{type(model).__name__}(...)"
+
+
+def analysis_of(model: Any, setting: Setting, plan: Plan, floor: Floor, trials: Trials) -> Analysis:
+    sample, terms = setting.sample, split_error(trials, floor, setting)
+    notes = [*trials.notes, *terms.notes]
+    if setting.loss.name == "log" and trials.by_row().loss.max() >= -np.log(LEAST_PROBABILITY) / 3:
+        notes.append(
+            "The model gave next to no probability to a class that occurred. Probabilities are "
+            f"clipped at {LEAST_PROBABILITY:.1e}, which shapes these figures; Brier loss is safer."
+        )
+    result = Decomposition(
+        model=model_name(model),
+        target=sample.target.name,
+        features=tuple(column_names(sample.X)),
+        rows=len(sample),
+        loss=setting.loss.name,
+        seed=setting.seed,
+        options={**setting.options, **({"noise": f"{floor.level.value:g}"} if floor.given else {})},
+        risk=(ends := terms.estimates())["risk"],
+        bias2=ends["bias2"],
+        variance=ends["variance"],
+        noise=ends["noise"],
+        train_error=trials.train_error.estimate().within(0),
+        noise_is_bound=terms.noise_is_bound,
+        heavy_tailed=bool(trials.validation.influence.max() > _DOMINANT * trials.validation.value),
+        exact=terms.risk.value <= sample.rounding,
+        notes=tuple(notes),
+    )
+    return Analysis(setting, plan, floor, trials, terms, result)

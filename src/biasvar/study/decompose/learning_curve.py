@@ -1,0 +1,94 @@
+"""The learning curve: the risk against the number of training rows, measured and forecast."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Unpack
+
+from biasvar.errors import InputError
+from biasvar.study.decompose.analysis import Analysis, analyse
+from biasvar.study.decompose.forecast import Forecaster, forecaster
+from biasvar.study.inference.estimate import Estimate
+from biasvar.study.inference.result import UNLISTED, Result
+from biasvar.study.losses.loss import loss_for
+from biasvar.study.noise.floor import check_noise
+from biasvar.study.resampling.setting import Options, prepare
+
+_GROWTHS = (2, 10)
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """The risk at more rows, and its change from now as a fraction."""
+
+    rows: int
+    risk: Estimate
+    change: Estimate
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class LearningCurve(Result):
+    """`risks` were measured at `sizes`; the last is carried to the table's own `rows`."""
+
+    kind = "learning curve"
+    model: str
+    target: str
+    loss: str
+    seed: int
+    options: Mapping[str, str]
+    rows: int
+    sizes: tuple[int, ...]
+    risks: tuple[Estimate, ...]
+    noise: Estimate
+    outlook: tuple[Outlook, ...]
+    forecaster: Forecaster = field(metadata=UNLISTED)
+
+    def forecast(self, rows: float) -> Estimate:
+        """Estimate the risk of this model when it is trained on that many rows."""
+        return self.forecaster.risk(rows)
+
+    def change(self, rows: float) -> Estimate:
+        """Estimate risk(rows) / risk(now) − 1 for more rows, which is surer than either risk."""
+        if self.forecast(rows) and rows < self.rows:
+            raise InputError(f"rows must be at least the table's {self.rows:,}. Use forecast.")
+        return self.forecaster.change(rows)
+
+    def rows_for(self, error: float) -> int | None:
+        """Return the rows forecast to bring the risk down to `error`, or None if none would."""
+        return self.forecaster.rows_for(error)
+
+
+def learning_curve(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    loss: str | None = None,
+    noise: Estimate | float | None = None,
+    **options: Unpack[Options],
+) -> LearningCurve:
+    """Measure how the risk falls with the rows, and forecast it. The options are `decompose`'s."""
+    check_noise(noise)
+    setting = prepare(X, y, loss_for([model], loss), **options)
+    return learning_curve_of(analyse([model], setting, noise)[0])
+
+
+def learning_curve_of(analysis: Analysis) -> LearningCurve:
+    result = analysis.result
+    rows = len(analysis.setting.sample)
+    law = forecaster(analysis.trials, analysis.terms, rows)
+    ahead = (growth * rows for growth in _GROWTHS)
+    outlook = [Outlook(more, law.risk(more), law.change(more)) for more in ahead]
+    return LearningCurve(
+        model=result.model,
+        target=result.target,
+        loss=result.loss,
+        seed=result.seed,
+        options=result.options,
+        rows=rows,
+        sizes=tuple(round(size) for size in law.sizes),
+        risks=law.risks,
+        noise=result.noise,
+        outlook=tuple(outlook),
+        forecaster=law,
+        notes=result.notes,
+    )

@@ -1,0 +1,1 @@
+"""Estimates, their intervals, and the frozen results that hold them."""

@@ -1,0 +1,1 @@
+"""The noise floor, and the reference learners that measure it."""

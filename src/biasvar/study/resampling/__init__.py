@@ -1,0 +1,1 @@
+"""Splits, the plan of fits, and the one way from them to a model's measured errors."""

@@ -1,0 +1,56 @@
+"""What a model's refits showed, however they were made."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from biasvar.numerics.arrays import FloatArray
+from biasvar.study.inference.measured import Measured
+
+
+@dataclass(frozen=True)
+class Level:
+    """One training size. `spread` is the variance's standard error between splits."""
+
+    rows: float
+    risk: Measured
+    variance: Measured
+    spread: float
+
+    @property
+    def systematic(self) -> Measured:
+        """Noise + bias²."""
+        return self.risk - self.variance
+
+
+@dataclass(frozen=True)
+class RowTerms:
+    """Each row's cross-validated predictions (one a round) and loss, and its variance."""
+
+    held_out: FloatArray
+    loss: FloatArray
+    variance: FloatArray
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Cross-validation, the fit to all rows, and the smaller sizes, largest first.
+
+    `by_row` is a function, because closed forms need no pass over the rows until it is called.
+    `peaked` says that the error rose on the way to all the rows, as it does where a fit has about
+    as many coefficients as rows. The smaller sizes then say little of the full one.
+    """
+
+    validation_rows: float
+    validation: Measured
+    train_error: Measured
+    levels: list[Level]
+    by_row: Callable[[], RowTerms]
+    notes: list[str]
+    peaked: bool = False
+
+
+def spread_between(by_split: FloatArray, fits_a_row: int) -> float:
+    """Each row is tested by several splits, so only one split in that many is fresh evidence."""
+    return float(np.std(by_split, ddof=1) * np.sqrt(fits_a_row / len(by_split)))

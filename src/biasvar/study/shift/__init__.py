@@ -1,0 +1,1 @@
+"""What deployed or later rows add to the error, and why."""

@@ -1,0 +1,1 @@
+"""The split under a known truth."""
