@@ -33,8 +33,8 @@ check-install:
 	$(PYTHON) .ci/check_install.py
 
 bench: .venv/bench-ready
-	for name in sweep first_calls studies linear local_speed files cluster; do \
-		$(BIN)/python benchmarks/$$name.py || exit; \
+	for name in sweep first_calls studies linear local files cluster; do \
+		$(BIN)/python benchmarks/speed/$$name.py || exit; \
 	done
 
 $(BIN)/python:

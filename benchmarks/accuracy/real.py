@@ -1,7 +1,7 @@
 """The scorecard on real tables: diagnose draws from populations whose truth is known.
 
-    python benchmarks/real_accuracy.py                   # three draws of 1,000 rows
-    python benchmarks/real_accuracy.py --rows 300 1000 12000 --designs rows groups time --draws 1
+    python benchmarks/accuracy/real.py                   # three draws of 1,000 rows
+    python benchmarks/accuracy/real.py --rows 300 1000 12000 --designs rows groups time --draws 1
 
 The truths are those of real_truths.py, and a case that has none is skipped. Errors and widths are
 shares of the true risk; the forecast's are points of change in the risk. The noise's excess is how

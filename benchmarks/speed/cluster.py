@@ -1,6 +1,6 @@
 """Dask: how a diagnosis scales with workers, a table past their memory, and dask-ml beside it.
 
-    python benchmarks/cluster.py [--rows 5e7] [--peer-rows 4e6] [--memory 1GB] [JOB ...]
+    python benchmarks/speed/cluster.py [--rows 5e7] [--peer-rows 4e6] [--memory 1GB] [JOB ...]
 
 The jobs are forest, large and peers. Tables go to a temporary folder, 168 bytes a row, and are
 removed. dask-ml holds its table on the workers, so it is raced on a smaller one that fits there.

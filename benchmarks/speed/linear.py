@@ -1,6 +1,6 @@
 """Time each linear model's `fit` beside its peers, on correlated and unevenly scaled columns.
 
-    python benchmarks/linear.py [least-squares logistic penalised small frames]
+    python benchmarks/speed/linear.py [least-squares logistic penalised small frames]
 
 Each logistic peer runs at the loosest tolerance that brings its coefficients within 1e-6 of the
 optimum, relative to the largest standardised one. A peer that never gets there is left out.

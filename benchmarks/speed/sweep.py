@@ -1,6 +1,6 @@
 """Time every feature at three sizes and through every interface, on shapes it was not tuned to.
 
-    python benchmarks/sweep.py [sizes] [holders] [PART OF A NAME ...]
+    python benchmarks/speed/sweep.py [sizes] [holders] [PART OF A NAME ...]
 
 `sizes` races the fastest peer at each size. `holders` gives a large table in each other form, and
 divides its time by that of the C-ordered array (of the pandas frame, if it has text).

@@ -1,6 +1,6 @@
 """Time the studies beside mlxtend, scikit-learn's validation_curve and a plain refit loop.
 
-    python benchmarks/studies.py [splits curves simulations large]
+    python benchmarks/speed/studies.py [splits curves simulations large]
 
 mlxtend runs on a 70/30 split. Its 200 rounds all cost the same, so for trees and forests 20 are
 timed and multiplied by 10.

@@ -1,6 +1,6 @@
 """How often shift is reported where there is none, and how well its two causes are told apart.
 
-python benchmarks/decisions.py --runs 20
+python benchmarks/accuracy/decisions.py --runs 20
 """
 
 import argparse

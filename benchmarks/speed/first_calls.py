@@ -1,6 +1,6 @@
 """Time each command, and each model's first call, in a new process: cold, and then warm.
 
-    python benchmarks/first_calls.py [commands compiling]
+    python benchmarks/speed/first_calls.py [commands compiling]
 
 A cold run starts with no compiled code. The peers are the scripts that a user would write.
 """

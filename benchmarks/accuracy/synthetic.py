@@ -1,7 +1,7 @@
 """The scorecard: how far biasvar's terms are from the true ones, and whether its intervals cover.
 
-    python benchmarks/accuracy.py regression --rows 200 1000 5000 --runs 3
-    python benchmarks/accuracy.py classes --runs 3
+    python benchmarks/accuracy/synthetic.py regression --rows 200 1000 5000 --runs 3
+    python benchmarks/accuracy/synthetic.py classes --runs 3
 
 Errors and widths are shares of the true risk. Truths held aside were never used for tuning.
 """

@@ -1,14 +1,14 @@
 """Vary each constant of the bandwidth's search, on the tuning cases only.
 
-Run `python benchmarks/local_tuning.py [ROUNDS] [ROWS]`. Figures are the error over the best fixed
-bandwidth's, as geometric means over the cases. `local_accuracy.py` judges on the other cases.
+Run `python benchmarks/accuracy/local_tuning.py [ROUNDS] [ROWS]`. Figures are the error over the best
+fixed bandwidth's, as geometric means over the cases. `local.py` judges on the other cases.
 """
 
 import sys
 from unittest.mock import patch
 
 import numpy as np
-from local_accuracy import CURVES, samples
+from local import CURVES, samples
 from local_cases import TUNING, TUNING_COLUMNS, best_error, error, uneven_samples
 from scipy.stats import gmean
 

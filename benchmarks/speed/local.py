@@ -1,6 +1,6 @@
 """Local regression beside its peers: public `fit` and `predict` at every row of unsorted data.
 
-Run `python benchmarks/local_speed.py [JOB ...]`. Neighbourhoods hold equal shares of the rows, no
+Run `python benchmarks/speed/local.py [JOB ...]`. Neighbourhoods hold equal shares of the rows, no
 peer iterates for robustness, and R times itself, without its start or its reading of the data.
 """
 

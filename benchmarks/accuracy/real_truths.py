@@ -1,7 +1,7 @@
 """The true risk, variance and noise ceiling of real populations, by brute force.
 
-    python benchmarks/real_truths.py                     # remakes real_truths.json
-    python benchmarks/real_truths.py rows --replicates 20 --populations diamonds
+    python benchmarks/accuracy/real_truths.py                     # remakes real_truths.json
+    python benchmarks/accuracy/real_truths.py rows --replicates 20 --populations diamonds
 
 Each figure is [value, Monte Carlo standard error]. Every replicate is kept in .cache/real_truths,
 so a stopped run resumes; delete that folder after changing a population or a learner.

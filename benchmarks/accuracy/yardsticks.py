@@ -1,6 +1,6 @@
 """What the scorecard holds biasvar against: the true terms by brute force, and mlxtend.
 
-Neither depends on biasvar, so both are cached. Delete benchmarks/.cache after changing a truth.
+Neither depends on biasvar, so both are cached. Delete .cache after changing a truth.
 """
 
 import zlib
