@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from biasvar.present.pages.report import report as report
     from biasvar.present.pages.report import to_html as to_html
     from biasvar.present.text import describe as describe
+    from biasvar.storage.load import load as load
     from biasvar.study.comparison import compare as compare
     from biasvar.study.comparison import complexity_curve as complexity_curve
     from biasvar.study.decompose.decomposition import decompose as decompose
@@ -47,6 +48,7 @@ _HOMES = {
     "report": "present.pages.report",
     "to_html": "present.pages.report",
     "describe": "present.text",
+    "load": "storage.load",
     "compare": "study.comparison",
     "complexity_curve": "study.comparison",
     "learning_curve": "study.decompose.learning_curve",

@@ -1,5 +1,6 @@
 """What a fitted model has to show, gathered as plain data for its figures and its page."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from biasvar.errors import InputError
 from biasvar.models.linear.least_squares import LeastSquares
-from biasvar.models.linear.model import INTERCEPT, LinearModel
+from biasvar.models.linear.model import INTERCEPT, LinearModel, NoRowsError
 from biasvar.models.linear.penalised import PenalisedRegressor
 from biasvar.models.linear.summary import Influence, PenaltyPath, Summary
 from biasvar.models.local.regression import LocalRegression
@@ -74,8 +75,10 @@ class FittedModel:
     def summary(self) -> Summary | None:
         if not (isinstance(self.model, LinearModel) and hasattr(self.model, "summary")):
             return None
-        summary: Summary = self.model.summary(self.cov) if self.cov else self.model.summary()
-        return summary
+        with suppress(NoRowsError):
+            summary: Summary = self.model.summary(self.cov) if self.cov else self.model.summary()
+            return summary
+        return None
 
     @cached_property
     def coefficients(self) -> CoefficientTable | None:
@@ -99,7 +102,9 @@ class FittedModel:
 
     @property
     def path(self) -> PenaltyPath | None:
-        return self.model.path_ if isinstance(self.model, PenalisedRegressor) else None
+        with suppress(NoRowsError):
+            return self.model.path_ if isinstance(self.model, PenalisedRegressor) else None
+        return None
 
 
 def not_a_result(result: Any) -> InputError:

@@ -205,7 +205,7 @@ def test_changing_the_data_after_the_fit_never_gives_a_wrong_number():
     stored = pickle.dumps(model)
     assert len(stored) < 10_000
     assert_array_equal(pickle.loads(stored).summary().std_error, model.summary().std_error)
-    with pytest.raises(bv.InputError, match="too many to pickle"):
+    with pytest.raises(bv.InputError, match="a pickled model does not hold"):
         pickle.loads(stored).influence()
     X *= 2
     with pytest.raises(bv.InputError, match="has changed"):

@@ -13,12 +13,13 @@ from biasvar.checks import check_size
 from biasvar.errors import InputError
 from biasvar.frames.encoding import Encoder, Use
 from biasvar.frames.table import Table
+from biasvar.models.pickles.state import Pickled
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.sums.matrices import Matrix, dense
 from biasvar.numerics.sums.rows import Rows
 
 
-class TableEstimator(BaseEstimator):  # type: ignore[misc]
+class TableEstimator(Pickled, BaseEstimator):  # type: ignore[misc]
     """Remembers the training columns, and finds them again in new rows."""
 
     def __sklearn_tags__(self) -> Any:

@@ -52,6 +52,8 @@ class Formula(Basis):
     never take one from a source that you do not trust.
     """
 
+    __module__ = "biasvar"
+
     def __init__(self, formula: str) -> None:
         self.formula = formula
 

@@ -29,6 +29,8 @@ class Polynomial(Basis):
     the plain powers: x, x², x³ and so on.
     """
 
+    __module__ = "biasvar"
+
     def __init__(self, degree: int = 2) -> None:
         self.degree = degree
 

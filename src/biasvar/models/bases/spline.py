@@ -25,6 +25,8 @@ class Spline(Basis):
     A column with few distinct values gets fewer knots, and one with two is left as it is.
     """
 
+    __module__ = "biasvar"
+
     def __init__(self, df: int = 5) -> None:
         self.df = df
 

@@ -18,6 +18,8 @@ class Lasso(PenalisedRegressor):
     there is no tolerance to set, and a coefficient that is left out is exactly zero.
     """
 
+    __module__ = "biasvar"
+
     def _solve(self, rows: Source) -> None:
         if self._fixed is None:
             problem, self._path, slopes = self._search(rows)

@@ -50,6 +50,7 @@ class LeastSquares(LinearSmoother):
     standard errors and intervals, a row of weight w has noise variance σ²/w.
     """
 
+    __module__ = "biasvar"
     _order: Order = "independent"
     _serial: Serial | None = None
 

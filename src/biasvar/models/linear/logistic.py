@@ -53,7 +53,9 @@ class Logistic(LinearClassifier):
     columns, and the fit is the most probable under a N(0, 2.5²) prior on standardised columns.
     """
 
+    __module__ = "biasvar"
     _order: Order = "independent"
+    _summary: LogisticSummary | None = None
 
     def __init__(
         self,
@@ -98,7 +100,7 @@ class Logistic(LinearClassifier):
             warnings.warn(self._separation_note(), SeparationWarning, stacklevel=4)
         if fit.status != "converged":
             warn_unconverged()
-        self._fit, self._penalty = fit, penalty
+        self._fit, self._penalty, self._summary = fit, penalty, None
         self.aliased_ = self._named(~fit.kept)
         scores = fit.log_odds
         if classes > 2:
@@ -126,6 +128,15 @@ class Logistic(LinearClassifier):
     def summary(self) -> LogisticSummary:
         """Return the table of log odds against the first class. A weight counts a row's trials."""
         self._require_fitted()
+        self._summary = self._summary or self._summarise()
+        return self._summary
+
+    def _to_store(self) -> dict[str, Any]:
+        """The summary needs the rows, so it is made now where that is quick."""
+        quick = self.__sklearn_is_fitted__() and self._training.copied
+        return super()._to_store() | ({"_summary": self.summary()} if quick else {})
+
+    def _summarise(self) -> LogisticSummary:
         rows, fit, classes = self._training.source(), self._fit, self.classes_.tolist()
         coef = self._in_user_units(fit.log_odds.T, fit.centre).T
         std_error, parameters = self._std_error(rows)
@@ -202,10 +213,10 @@ class Logistic(LinearClassifier):
         if self._penalty is None:
             return []
         if self._penalty.absolute:
-            prior = f"Laplace prior with scale {1 / self.alpha:.3g}"
+            prior = f"Laplace prior with scale {1 / self._penalty.alpha:.3g}"
             errors = "Terms chosen by the data have no valid standard errors or p-values."
         else:
-            prior = f"Gaussian prior with SD {self.alpha**-0.5:.3g}"
+            prior = f"Gaussian prior with SD {self._penalty.alpha**-0.5:.3g}"
             errors = "Errors are posterior SDs, and there are no p-values."
         on = "standardised column's coefficient" if self.standardize else "coefficient"
         return [f"This is the MAP estimate under a {prior} on each {on}. {errors}"]

@@ -26,17 +26,22 @@ INTERCEPT = "Intercept"
 _MOST_COPIED = 2**19  # cells
 
 
+class NoRowsError(InputError):
+    def __str__(self) -> str:
+        return "This needs the training rows, which a pickled model does not hold. Fit it again."
+
+
 @dataclass(frozen=True)
 class Training:
     """The training rows, for results that are computed when asked for.
 
     A small table is copied. A large one's X is only borrowed, with a `checksum` of each row that
-    shows any change to it, and a pickle leaves it out, as it does a Dask table.
+    shows any change to it. A pickle holds none.
     """
 
-    held: Source | None
-    checksum: FloatArray | None
-    numbers: IntArray | None  # their places, if some of the rows given had no weight
+    held: Source | None = None
+    checksum: FloatArray | None = None
+    numbers: IntArray | None = None  # their places, if some of the rows given had no weight
     given: int = 0  # how many those were; 0 in a pickle that does not say
 
     @staticmethod
@@ -46,6 +51,10 @@ class Training:
         weights = None if rows.weights is None else rows.weights.copy()
         held = Rows(X, rows.y.copy(), weights, rows.low)
         return Training(held, None if small else _checksum(X), numbers, given)
+
+    @property
+    def copied(self) -> bool:
+        return self.checksum is None and isinstance(self.held, Rows)
 
     def rows(self) -> Rows:
         if not isinstance(rows := self.source(), Rows):
@@ -57,19 +66,15 @@ class Training:
 
     def source(self) -> Source:
         if self.held is None:
-            raise InputError(
-                "This needs the training rows, which were too many to pickle with the model. "
-                "Ask before pickling, or fit again."
-            )
+            raise NoRowsError
         if self.checksum is not None:
             assert isinstance(self.held, Rows)
             if not np.array_equal(_checksum(self.held.X), self.checksum):
                 raise InputError("The training data has changed since the fit. Fit again.")
         return self.held
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        copied = self.checksum is None and isinstance(self.held, Rows)
-        return Training, (self.held, None, self.numbers, self.given) if copied else (None,) * 3
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self  # it never changes, and may be large
 
 
 def _checksum(X: Matrix) -> FloatArray:
@@ -124,7 +129,7 @@ class LinearModel(TableEstimator):
                 table, rows = prepare_partitions(
                     self.basis_, self._target, is_classifier(self), partitions, use
                 )
-                self._training = Training(rows, None, None)
+                self._training = Training(rows)
                 return self._fit_rows(rows, table, rows.require_finite)
         except CellError as error:
             raise located(error) from None
@@ -139,6 +144,9 @@ class LinearModel(TableEstimator):
             raise InputError("The data's squares overflow. Rescale values past 1e150.") from None
         self._note_columns(table)
         return self
+
+    def _to_store(self) -> dict[str, Any]:
+        return vars(self) | ({"_training": Training()} if hasattr(self, "_training") else {})
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "n_features_in_")

@@ -47,7 +47,8 @@ class LinearSmoother(LinearRegressor):
 
     def leverage(self, X: Any) -> FloatArray:
         """Return x'(X'WX + penalty)⁻¹x, the hat matrix's diagonal at a row of weight 1."""
-        return self._map(lambda block: self._solution.leverage(block), X)
+        self._require_fitted()
+        return self._map(self._solution.leverage, X)
 
     def predict_interval(
         self, X: Any, level: float = 0.95, kind: str = "mean"

@@ -1,13 +1,17 @@
 """Ridge regression."""
 
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 
+from biasvar.models.linear.model import NoRowsError
 from biasvar.models.linear.penalised import PenalisedRegressor
 from biasvar.models.linear.regressor import LinearSmoother
 from biasvar.models.linear.summary import PenaltyPath, Prior
 from biasvar.numerics.linear.copies import units_of
 from biasvar.numerics.linear.factor import factorise
-from biasvar.numerics.linear.least_squares import solve
+from biasvar.numerics.linear.least_squares import Solution, solve
 from biasvar.numerics.linear.ridge import Spectrum, WideSolution, ridge_penalty
 from biasvar.numerics.linear.wide import Wide
 from biasvar.numerics.sums.moments import Moments
@@ -20,6 +24,8 @@ class Ridge(PenalisedRegressor, LinearSmoother):
     `alpha="auto"` takes the alpha of least exact leave-one-out error. `predict_interval` is the
     posterior interval under the Gaussian prior that the penalty stands for, which is `prior_`.
     """
+
+    __module__ = "biasvar"
 
     def _solve(self, rows: Source) -> None:
         measured, alpha, spectrum = self._measure(rows), self._fixed, None
@@ -34,6 +40,15 @@ class Ridge(PenalisedRegressor, LinearSmoother):
             self._keep_solution(solve(rows, measured, penalty=penalty))
         else:
             self._keep_solution(WideSolution(measured, alpha, spectrum) if alpha else solve(rows))
+
+    def _to_store(self) -> dict[str, Any]:
+        """With more columns than rows, the solution is made of the rows."""
+        stored = super()._to_store()
+        return {name: part for name, part in stored.items() if not isinstance(part, WideSolution)}
+
+    @cached_property
+    def _solution(self) -> Solution:  # type: ignore[override]
+        raise NoRowsError
 
     @property
     def prior_(self) -> Prior:

@@ -22,6 +22,8 @@ class LinearSVM(LinearClassifier):
     With over two classes, each is fitted against the rest. It gives scores, not probabilities.
     """
 
+    __module__ = "biasvar"
+
     def __init__(self, alpha: float = 1.0, basis: Any = None) -> None:
         self.alpha = alpha
         self.basis = basis

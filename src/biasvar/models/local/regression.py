@@ -42,6 +42,8 @@ class LocalRegression(RegressorMixin, TableEstimator):  # type: ignore[misc]
         Refit with less weight on outliers. The fit then follows the bulk of y, not its mean.
     """
 
+    __module__ = "biasvar"
+
     def __init__(
         self,
         bandwidth: Any = "auto",

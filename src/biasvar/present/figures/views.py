@@ -123,7 +123,8 @@ def _simulation(result: Simulation) -> Views:
     if not result.heavy_tailed:
         found.insert(0, _steps(result, "What makes up the error"))
     sample_fits = View("fits", title, caption, partial(simulated.draw_fits, result))
-    found.insert(0 if simulated.is_one_column(result) else 1, sample_fits)
+    if len(result.points.fits):  # a stored result has none
+        found.insert(0 if simulated.is_one_column(result) else 1, sample_fits)
     yield from found
     rough = " A few wild fits decide these, so they are rough." if result.heavy_tailed else ""
     for name in simulated.numeric_columns(result):

@@ -41,6 +41,12 @@ def _left(growth: float) -> FloatArray:
     return left
 
 
+def interpolate(rows: float, sizes: tuple[float, ...], known: tuple[Estimate, ...]) -> Estimate:
+    """Read off a curve that is straight in 1 / rows between its `known` points."""
+    ends = np.array([[point.value, point.low, point.high] for point in known]).T
+    return Estimate(*(np.interp(-1 / rows, -1 / np.array(sizes), end) for end in ends))
+
+
 @dataclass(frozen=True)
 class Forecaster:
     """`sizes` and `risks` are the measured curve, ascending and ending at the table's own size.
@@ -79,9 +85,7 @@ class Forecaster:
                 f"that was tried, to {MOST_ROWS:.0e}, not {rows!r}."
             )
         if rows <= self.sizes[-1]:
-            ends = np.array([[risk.value, risk.low, risk.high] for risk in self.risks]).T
-            at = (np.interp(-1 / rows, -1 / np.array(self.sizes), end) for end in ends)
-            return Estimate(*map(float, at))
+            return interpolate(rows, self.sizes, self.risks)
         now, change = self.risks[-1], self.change(rows)
         ratio = Estimate(1 + change.value, 1 + change.low, 1 + change.high)
         value = now.value * ratio.value

@@ -1,0 +1,1 @@
+"""How a model is pickled, and how the pickles of earlier releases are read."""

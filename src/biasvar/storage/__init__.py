@@ -1,0 +1,1 @@
+"""Open what users have stored: results as JSON, and pickled models."""
