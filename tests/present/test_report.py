@@ -94,3 +94,8 @@ def test_bad_paths_are_told(made, tmp_path):
     for path in (tmp_path, None, "", tmp_path / "no folder" / "r.html"):
         with pytest.raises(bv.InputError, match=r"must name a file|Cannot write"):
             bv.report(made("noise"), path)
+
+
+@pytest.mark.parametrize("name", ["least squares", "summary", "lasso", "surface"])
+def test_a_fitted_models_page_is_headed_in_plain_words(made, written, name):
+    assert '<p class="subject"><b>Fit</b>' in written(made(name))

@@ -74,7 +74,7 @@ def _summary(summary: Summary) -> Page:
         Section(LIMITS, points=limits),
     ]
     facts = {"Rows": f"{summary.rows:,}"}
-    return Page("FittedModel", summary.title, headline, answer, sections, facts, summary.notes)
+    return Page("Fit", summary.title, headline, answer, sections, facts, summary.notes)
 
 
 def _rows_section(influence: Influence, shown: Influence | FittedModel) -> Section:
@@ -118,9 +118,7 @@ def _fit(fit: FittedModel) -> Page:
         return replace(page, subject=subject, sections=[*first, last], facts=facts)
     limits = Section(LIMITS, points=[_NOT_CAUSAL, _NOT_TESTED])
     if table is None:
-        return Page(
-            "FittedModel", subject, "This model has no coefficients to show.", [], [limits], facts
-        )
+        return Page("Fit", subject, "This model has no coefficients to show.", [], [limits], facts)
     slopes = [j for j in range(len(table.terms)) if table.is_slope(j)]
     alpha = fit.model.alpha_ if fit.path else fit.model.alpha
     headline = (
@@ -133,7 +131,7 @@ def _fit(fit: FittedModel) -> Page:
         Section("The penalty", figures=figures(fit, "path", "search")),
         limits,
     ]
-    return Page("FittedModel", subject, headline, answer, sections, facts)
+    return Page("Fit", subject, headline, answer, sections, facts)
 
 
 @page_of.register
@@ -180,4 +178,4 @@ def _surface(surface: Surface) -> Page:
     ]
     facts = {"Rows": f"{surface.rows:,}", "Degrees of freedom": number(surface.freedom)}
     headline = f"How {surface.target} changes with {listed(names)}"
-    return Page("FittedModel", "Local regression", headline, [], sections, facts)
+    return Page("Fit", "Local regression", headline, [], sections, facts)
