@@ -11,22 +11,22 @@ from biasvar.cli.shared.paths import open_folder
 def diagnose(
     file: options.File,
     *,
-    target: options.Target,
-    features: options.Features = None,
+    target: options.TargetColumn,
+    features: options.FeatureColumns = None,
     model: options.Model = None,
-    loss: options.Loss = None,
-    time: options.Time = None,
+    loss: options.LossName = None,
+    time: options.TimeColumn = None,
     gap: options.Gap = None,
-    groups: options.Groups = None,
+    groups: options.GroupColumn = None,
     deployed: Annotated[
         Path | None, options.option("FILE", "Rows met in use, with or without the target.")
     ] = None,
-    noise: options.Noise = None,
+    noise: options.KnownNoise = None,
     remedy_seconds: Annotated[
         float, options.option("S", "Start no remedy after this long; 0 tries none.", min=0)
     ] = math.inf,
     running: options.Running,
-    output: options.Output,
+    output: options.Printing,
     reading: options.Reading,
 ) -> None:
     """Split a model's error into noise, bias², variance and shift.

@@ -11,8 +11,8 @@ from biasvar.errors import InputError
 def fit(
     file: options.File,
     *,
-    target: options.Target,
-    features: options.Features = None,
+    target: options.TargetColumn,
+    features: options.FeatureColumns = None,
     model: options.Model = None,
     formula: Annotated[
         str | None, options.option("TERMS", 'The terms, such as "area + I(area**2) + log(age)".')
@@ -26,7 +26,7 @@ def fit(
         Path | None, options.option("FILE", "Where to write those rows with their predictions.")
     ] = None,
     scheduler: options.Scheduler = None,
-    output: options.Output,
+    output: options.Printing,
     reading: options.Reading,
 ) -> None:
     """Fit a model and print its coefficients. Rows with a missing cell are left out.

@@ -32,12 +32,12 @@ def simulate(
     ] = 100,
     model: options.Models = None,
     sweep: options.Sweep = None,
-    loss: options.Loss = None,
+    loss: options.LossName = None,
     rounds: Annotated[
         int | None, options.option("N", "Training sets to draw. Default: 100 to 4,000, by cost.")
     ] = None,
     running: options.Running,
-    output: options.Output,
+    output: options.Printing,
 ) -> None:
     """Split a model's error under a known truth, from many training sets.
 

@@ -38,7 +38,7 @@ def smooth(
     out: Annotated[
         Path | None, options.option("FILE", "Write every row with its fit and band, in order of x.")
     ] = None,
-    output: options.Output,
+    output: options.Printing,
     reading: options.Reading,
 ) -> None:
     """Smooth one column against another, with a band.

@@ -3,13 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from biasvar.models.bases.polynomial import Polynomial
 from biasvar.study.decompose.analysis import Decomposition
 from biasvar.study.inference.estimate import Estimate
-
-Split = TypeVar("Split", bound=Decomposition)
 
 _DUST = 1e-12  # of the risk
 
@@ -82,7 +80,7 @@ def model_label(described: str) -> str:
     return described.replace("Polynomial()", degree).replace("()", "")
 
 
-def without_dust(result: Split) -> Split:
+def without_dust(result: Decomposition) -> Decomposition:
     """Set to zero what differs from it only by the rounding of the arithmetic."""
     least = math.inf if result.exact else _DUST * result.risk.value
     if result.heavy_tailed and not result.exact:  # the risk is then no yardstick

@@ -33,8 +33,8 @@ File = Annotated[
         metavar="FILE", help='CSV, TSV, Excel, Parquet, Feather or JSON records; "-" for stdin.'
     ),
 ]
-Target = Annotated[str, option("COL", "The column to predict.")]
-Features = Annotated[
+TargetColumn = Annotated[str, option("COL", "The column to predict.")]
+FeatureColumns = Annotated[
     str | None, option("A,B", "The columns to predict from. Default: all but IDs and constants.")
 ]
 Model = Annotated[str | None, option("SPEC", f"{SPEC_HELP} Default: linear or logistic.")]
@@ -43,11 +43,15 @@ Sweep = Annotated[
     str | None,
     option("KEY=VALUES", "Vary a parameter: degree=1..15, k=1,5,25 or alpha=0.01..100:9."),
 ]
-Loss = Annotated[
+LossName = Annotated[
     str | None, option("NAME", "squared, brier, log or zero_one. Default: squared or brier.")
 ]
-Time = Annotated[str | None, option("COL", "Order rows by this, and test only on later ones.")]
-Groups = Annotated[str | None, option("COL", "Keep rows that share this on one side of a split.")]
+TimeColumn = Annotated[
+    str | None, option("COL", "Order rows by this, and test only on later ones.")
+]
+GroupColumn = Annotated[
+    str | None, option("COL", "Keep rows that share this on one side of a split.")
+]
 Gap = Annotated[
     int | None,
     option("N", "With --time, timestamps to skip around a test. Default: from the data.", min=0),
@@ -55,7 +59,9 @@ Gap = Annotated[
 Scheduler = Annotated[
     str | None, option("ADDRESS", "Run on the Dask cluster of this scheduler.", callback=connect)
 ]
-Noise = Annotated[float | None, option("LOSS", "The noise, if known, in the loss's units.", min=0)]
+KnownNoise = Annotated[
+    float | None, option("LOSS", "The noise, if known, in the loss's units.", min=0)
+]
 
 
 @dataclass(frozen=True)
@@ -113,7 +119,7 @@ class Running:
 
 
 @dataclass(frozen=True)
-class Output:
+class Printing:
     """Where a command's result goes. While it is entered, nothing else reaches stdout."""
 
     json: Annotated[bool, typer.Option("--json", help="Print only JSON on stdout.")] = False
