@@ -17,9 +17,8 @@ def compare(
     groups: options.GroupColumn = None,
     noise: options.KnownNoise = None,
     running: options.Running,
-    output: options.Printing,
     reading: options.Reading,
-) -> None:
+) -> options.Answer:
     """Compare models, or the values of one parameter, on the same splits.
 
     \b
@@ -37,8 +36,8 @@ def compare(
     data = load_dataset(reading.open(file), target, features, time=time, groups=groups)
 
     # Only now, so that a slip in a file or a column's name is told without waiting for this.
-    from biasvar.cli.shared.contest import Contest
+    from biasvar.cli.shared.contest import read_contest
 
-    contest = Contest.read(model, sweep, [data.X.select(data.features)], data.y, loss)
+    _, run = read_contest(model, sweep, [data.X.select(data.features)], data.y, loss)
     keywords = {"loss": loss, "gap": gap, "noise": noise, **data.roles, **running.keywords}
-    output.emit(contest.run(data.X, data.y, **keywords), data.notes)
+    return run(data.X, data.y, **keywords), data.notes

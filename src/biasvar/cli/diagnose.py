@@ -26,9 +26,8 @@ def diagnose(
         float, options.option("S", "Start no remedy after this long; 0 tries none.", min=0)
     ] = math.inf,
     running: options.Running,
-    output: options.Printing,
     reading: options.Reading,
-) -> None:
+) -> options.Answer:
     """Split a model's error into noise, bias², variance and shift.
 
     \b
@@ -71,4 +70,4 @@ def diagnose(
         **data.roles,
         **running.keywords,
     )
-    output.emit(result, notes)
+    return result, notes

@@ -26,9 +26,8 @@ def fit(
         Path | None, options.option("FILE", "Where to write those rows with their predictions.")
     ] = None,
     scheduler: options.Scheduler = None,
-    output: options.Printing,
     reading: options.Reading,
-) -> None:
+) -> options.Answer:
     """Fit a model and print its coefficients. Rows with a missing cell are left out.
 
     FILE may be a folder of Parquet files, of any size; a linear model is then fitted by Dask.
@@ -53,22 +52,21 @@ def fit(
     table.find(target)  # a slip is told without waiting for the models to load
     from biasvar.cli.shared import fitting
     from biasvar.cli.shared.predictions import with_predictions
-    from biasvar.present.fit_table import fit_table
 
     columns: str | list[str] | None = features
     if formula is not None:
         formula, columns = fitting.read_formula(formula, table, target)
     if folder:
-        data, fitted, rows = folder.fit(model, formula, target, columns, cov)
+        data, fitted = folder.fit(model, formula, target, columns, cov)
     else:
         data = load_dataset(table, target, columns, complete=True)
         fitted = fitting.fit_file(model, formula, data, cov, must_explain=predict is None)
-        rows = len(data.y)
-    result, notes = fit_table(fitted, rows), list(data.notes)
+    _ = fitted.summary  # a wrong --cov is refused before any file is written
+    notes = list(data.notes)
     if predict is not None and out is not None:
         new_table, X_new, _, more = load_new_rows(reading, predict, data, with_target=False)
         notes += more
         written = with_predictions(fitted.model, data, new_table, X_new, notes)
         write_table(written, out)
         notes.append(f"Wrote {written.height:,} rows to {out}.")
-    output.emit(result, notes, reported=fitted)
+    return fitted, notes

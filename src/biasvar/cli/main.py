@@ -7,7 +7,7 @@ example. Code that is not a command goes in `cli/shared/`.
   `shared/options.py`. The library is imported inside the function.
 - The function's docstring is its help, and ends in examples.
 - A parameter whose type is a dataclass of `shared/options.py` stands for that group of options.
-  Only `output.emit` reaches stdout.
+- It returns its result and its notes on the data, and only that result reaches stdout.
 - Paths called `out`, `plot` or `report` are outputs and all other paths are inputs. Outputs are
   checked before the command runs, so that none can replace an input.
 """
@@ -28,7 +28,8 @@ from typing import Annotated, Any
 import typer
 
 from biasvar import cli
-from biasvar.cli.shared.console import allow_narrow_encodings, checked_stdout, say, show_warning
+from biasvar.cli.shared import console, options
+from biasvar.cli.shared.cluster import on_cluster
 from biasvar.cli.shared.paths import check_paths
 from biasvar.errors import InputError
 
@@ -61,33 +62,39 @@ def _about(
     """
 
 
-def _as_command(function: Callable[..., None]) -> Callable[..., None]:
+def _as_command(function: Callable[..., options.Answer]) -> Callable[..., None]:
     """Spread each group of options into the signature, and gather it again for the call."""
     own = inspect.signature(function).parameters
     groups: dict[str, Any] = {
         name: p.annotation for name, p in own.items() if dataclasses.is_dataclass(p.annotation)
     }
+    groups["printing"] = options.Printing
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     def command(**values: Any) -> None:
         try:
             check_paths(values)
+            cluster = nullcontext() if (at := values.get("scheduler")) is None else on_cluster(at)
             for name, group in groups.items():
                 values[name] = group(**{member: values.pop(member) for member in members[name]})
-            with warnings.catch_warnings(), values.get("output", nullcontext()):
-                warnings.showwarning = show_warning
-                function(**values)
+            printing = values.pop("printing")
+            with cluster, warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_: console.say(str(message), "Warning")
+                with console.stdout_to_stderr():
+                    result, notes = function(**values)
+                printing.emit(result, notes)
         except InputError as error:
-            say(str(error), "Error")
+            console.say(str(error), "Error")
             raise typer.Exit(BAD_INPUT) from None
         except MemoryError:
-            say("There is not enough memory. Use fewer rows or columns.", "Error")
+            console.say("There is not enough memory. Use fewer rows or columns.", "Error")
             raise typer.Exit(BAD_INPUT) from None
         except KeyboardInterrupt:
-            say("Interrupted.")
+            console.say("Interrupted.")
             raise typer.Exit(INTERRUPTED) from None
 
-    spread = [p for name in own for p in members.get(name, {name: own[name]}).values()]
+    listed = sorted([*own, "printing"], key=lambda name: name == "reading")  # the least used, last
+    spread = [p for name in listed for p in (members.get(name) or {name: own[name]}).values()]
     signature = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in spread])
     command.__signature__ = signature  # type: ignore[attr-defined]
     command.__annotations__ = {p.name: p.annotation for p in spread}
@@ -123,7 +130,7 @@ def main() -> None:
     # again at exit, is a quarter of a short command's time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    allow_narrow_encodings()
+    console.allow_narrow_encodings()
     signal.signal(signal.SIGTERM, _terminate)
-    with checked_stdout(BAD_INPUT):
+    with console.checked_stdout(BAD_INPUT):
         build_app()(prog_name="biasvar")

@@ -37,8 +37,7 @@ def simulate(
         int | None, options.option("N", "Training sets to draw. Default: 100 to 4,000, by cost.")
     ] = None,
     running: options.Running,
-    output: options.Printing,
-) -> None:
+) -> options.Answer:
     """Split a model's error under a known truth, from many training sets.
 
     \b
@@ -66,7 +65,7 @@ def simulate(
     from sklearn.base import is_classifier
 
     import biasvar
-    from biasvar.cli.shared.contest import Contest
+    from biasvar.cli.shared.contest import read_contest
     from biasvar.study.simulation.simulate import MOST_ROWS
 
     columns = max(used) + 1
@@ -77,16 +76,15 @@ def simulate(
         )
 
     like_y = pl.Series("y", [0, 1] if classes else [0.5])
-    contest = Contest.read(model, sweep, [], like_y, loss)
-    if any(is_classifier(each) != classes for each in contest.models.values()):
+    models, run = read_contest(model, sweep, [], like_y, loss)
+    if any(is_classifier(each) != classes for each in models):
         raise InputError("A classifier needs --classes, and any other model --noise-sd.")
     inputs = partial(_uniform, ends, columns)
     known = biasvar.Truth(None, inputs, None, mean) if classes else biasvar.Truth(mean, inputs, sd)
     keywords = {"n": n, "loss": loss, "rounds": rounds, **running.keywords}
-    if sweep is None and len(contest.models) == 1:
-        output.emit(biasvar.simulate(contest.first, known, **keywords))
-    else:
-        output.emit(contest.run(known, **keywords))
+    if sweep is None and len(models) == 1:
+        return biasvar.simulate(models[0], known, **keywords), []
+    return run(known, **keywords), []
 
 
 def _uniform(ends: tuple[float, float], columns: int, rng: Any, n: int) -> Any:

@@ -38,9 +38,8 @@ def smooth(
     out: Annotated[
         Path | None, options.option("FILE", "Write every row with its fit and band, in order of x.")
     ] = None,
-    output: options.Printing,
     reading: options.Reading,
-) -> None:
+) -> options.Answer:
     """Smooth one column against another, with a band.
 
     \b
@@ -50,7 +49,7 @@ def smooth(
       biasvar smooth nifty.csv --x Date --y Close --bandwidth 90 --out trend.csv
     """
     from biasvar.cli.shared.dataset import load_dataset
-    from biasvar.tables.table import quoted
+    from biasvar.tables.labels import quoted
 
     if plot is not None and plot.suffix.lower() not in _PICTURES:
         raise InputError(f"Cannot draw {plot}. End its name in {', '.join(_PICTURES)}.")
@@ -72,7 +71,7 @@ def smooth(
     names = along.name, values.name
     result = Smooth.of(model, _as_array(along), _as_array(values), names, level, band)
     _write(result, plot, out)
-    output.emit(result, data.notes)
+    return result, data.notes
 
 
 def _number_or_word(typed: str) -> float | str:

@@ -10,49 +10,45 @@ from biasvar.models.linear.model import INTERCEPT, LinearModel
 from biasvar.models.linear.summary import as_text, plain
 from biasvar.present.fits import FittedModel, with_intercept
 from biasvar.study.inference.result import FORMAT
-from biasvar.tables.table import quoted
+from biasvar.tables.labels import quoted
 
 
-@dataclass(frozen=True)
-class FitTable:
-    """The coefficient table as text, and the same facts as JSON's types."""
+@dataclass(frozen=True, kw_only=True)
+class FitTable(FittedModel):
+    """A fit as `biasvar fit` gives it: the coefficient table as text, and as JSON's types."""
 
-    text: str
-    facts: dict[str, Any]
+    rows: int
+
+    def __str__(self) -> str:
+        if self.summary:
+            return str(self.summary)
+        title = f"{self._name} of {quoted(self.target)} on {self.rows:,} rows"
+        if not isinstance(model := self.model, LinearModel):
+            return f"{title}."
+        classes, coef = plain(getattr(model, "classes_", [])), with_intercept(model)
+        headings = ["coef"] if len(coef) == 1 else [f"coef of {label}" for label in classes]
+        return as_text(
+            f"{title}, with alpha {self.alpha:.6g}" + " (chosen)" * (model.alpha == "auto"),
+            {"term": [INTERCEPT, *model.terms_], **dict(zip(headings, coef, strict=True))},
+            *([f'A positive score predicts "{classes[1]}".'] if len(classes) == 2 else []),
+        )
 
     def to_dict(self) -> dict[str, Any]:
-        return dict(self.facts)
+        facts = {"format": FORMAT, "kind": "fit", "model": self._name, "target": self.target}
+        facts |= {"rows": self.rows, "coefficients": {}}
+        if summary := self.summary:
+            by_term = _by_term(summary.terms, summary.coef, getattr(summary, "classes", [])[1:])
+            facts |= {"coefficients": by_term} | summary.to_dict()
+            facts.pop("covariance", None)
+        elif isinstance(model := self.model, LinearModel):
+            classes = plain(getattr(model, "classes_", []))
+            by_term = _by_term([INTERCEPT, *model.terms_], with_intercept(model), classes)
+            facts |= {"coefficients": by_term, "alpha": self.alpha}
+        return facts
 
-
-def fit_table(fit: FittedModel, rows: int) -> FitTable:
-    model = fit.model
-    name = type(model[-1] if hasattr(model, "steps") else model).__name__
-    facts: dict[str, Any] = {
-        "format": FORMAT,
-        "kind": "fit",
-        "model": name,
-        "target": fit.target,
-        "rows": rows,
-    }
-    title = f"{name} of {quoted(fit.target)} on {rows:,} rows"
-    if not isinstance(model, LinearModel):
-        return FitTable(f"{title}.", facts | {"coefficients": {}})
-    if summary := fit.summary:
-        more = summary.to_dict()
-        more.pop("covariance", None)
-        by_term = _by_term(summary.terms, summary.coef, getattr(summary, "classes", [])[1:])
-        return FitTable(str(summary), facts | {"coefficients": by_term} | more)
-    terms, classes = [INTERCEPT, *model.terms_], plain(getattr(model, "classes_", []))
-    coef = with_intercept(model)
-    alpha = float(model.alpha_ if model.alpha == "auto" else model.alpha)
-    headings = ["coef"] if len(coef) == 1 else [f"coef of {label}" for label in classes]
-    text = as_text(
-        f"{title}, with alpha {alpha:.6g}" + (" (chosen)" if model.alpha == "auto" else ""),
-        {"term": terms, **dict(zip(headings, coef, strict=True))},
-        *([f'A positive score predicts "{classes[1]}".'] if len(classes) == 2 else []),
-    )
-    by_term = _by_term(terms, coef, classes)
-    return FitTable(text, facts | {"coefficients": by_term, "alpha": alpha})
+    @property
+    def _name(self) -> str:
+        return type(self.model[-1] if hasattr(self.model, "steps") else self.model).__name__
 
 
 def _by_term(terms: list[str], coef: Any, classes: list[Any]) -> dict[str, Any]:

@@ -43,12 +43,6 @@ class CoefficientTable:
         arrays = summary.coef, summary.statistic, summary.p_value, summary.low, summary.high
         return CoefficientTable(terms, *(np.ravel(values) for values in arrays))
 
-    @staticmethod
-    def of_model(model: Any) -> "CoefficientTable":
-        coef = with_intercept(model)
-        terms = _by_class([INTERCEPT, *model.terms_], model.classes_ if len(coef) > 1 else [])
-        return CoefficientTable(terms, coef.ravel(), *np.full((4, coef.size), np.nan))
-
 
 def with_intercept(model: Any) -> FloatArray:
     """A linear model's coefficients, intercept first, in a row for each score that it gives."""
@@ -81,9 +75,12 @@ class FittedModel:
     def coefficients(self) -> CoefficientTable | None:
         if self.summary:
             return CoefficientTable.of_summary(self.summary)
-        return (
-            CoefficientTable.of_model(self.model) if isinstance(self.model, LinearModel) else None
-        )
+        if not isinstance(model := self.model, LinearModel):
+            return None
+        coef = with_intercept(model)
+        classes = getattr(model, "classes_", []) if len(coef) > 1 else []
+        terms = _by_class([INTERCEPT, *model.terms_], classes)
+        return CoefficientTable(terms, coef.ravel(), *np.full((4, coef.size), np.nan))
 
     @cached_property
     def influence(self) -> Influence | None:
@@ -96,6 +93,11 @@ class FittedModel:
         return (
             found if self.row_numbers is None else replace(found, row=self.row_numbers[found.row])
         )
+
+    @property
+    def alpha(self) -> float:
+        """The penalty in use, whether given or chosen."""
+        return float(getattr(self.model, "alpha_", self.model.alpha))
 
     @property
     def path(self) -> PenaltyPath | None:
@@ -111,11 +113,10 @@ def not_a_result(result: Any) -> InputError:
 
 def presentable(result: Any) -> Any:
     """Wrap a fitted model of ours, alone or at the end of a pipeline. Leave a result as it is."""
-    model = result.model if isinstance(result, FittedModel) else result
-    while isinstance(model, Pipeline):
-        model = model[-1]
-    fit = replace(result, model=model) if isinstance(result, FittedModel) else FittedModel(model)
-    if not isinstance(model, LinearModel | LocalRegression):
+    fit = result if isinstance(result, FittedModel) else FittedModel(result)
+    while isinstance(fit.model, Pipeline):
+        fit = replace(fit, model=fit.model[-1])
+    if not isinstance(model := fit.model, LinearModel | LocalRegression):
         return fit if isinstance(result, FittedModel) else result
     try:
         check_is_fitted(model)

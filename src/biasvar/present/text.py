@@ -151,7 +151,7 @@ def _smooth(smooth: Smooth) -> Parts:
 
 @parts.register
 def _fit(fit: FitTable) -> Parts:
-    yield from map(line, fit.text.splitlines())
+    yield from map(line, str(fit).splitlines())
 
 
 def _grid(grid: grids.Grid, subject: str = "") -> Parts:

@@ -11,8 +11,7 @@ from biasvar.frames.dates import shown_order
 from biasvar.frames.numbers import TWO_READINGS, shown_marks
 from biasvar.tables.column import ColumnReader
 from biasvar.tables.conventions import Conventions
-from biasvar.tables.labels import bare, fold, tidy
-from biasvar.tables.labels import quoted as quoted
+from biasvar.tables.labels import bare, fold, quoted, tidy
 from biasvar.tables.plain import TOP_CELLS
 
 

@@ -4,9 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 
-import typer
-
-from biasvar.cli.shared.console import say
 from biasvar.errors import InputError
 
 _PATIENCE_SECONDS = 5
@@ -17,19 +14,8 @@ def require_dask(what: str) -> None:
         raise InputError(f'{what} needs Dask. In the checkout, run: pip install ".[dask]"')
 
 
-def connect(context: typer.Context, address: str | None) -> str | None:
-    """Stay connected until the command ends."""
-    try:
-        if address is not None:
-            context.with_resource(_on_cluster(address))
-    except InputError as error:  # options are read before a command's own handling begins
-        say(str(error), "Error")
-        raise typer.Exit(2) from None
-    return address
-
-
 @contextmanager
-def _on_cluster(address: str) -> Iterator[None]:
+def on_cluster(address: str) -> Iterator[None]:
     """Send refits, and the partitions of a folder, to the Dask scheduler at this address."""
     require_dask("--scheduler")
     import dask

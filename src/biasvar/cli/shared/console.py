@@ -64,7 +64,3 @@ def allow_narrow_encodings() -> None:
     codecs.register_error("biasvar", stand_in)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="biasvar")
-
-
-def show_warning(message: Warning | str, *where: object, **more: object) -> None:
-    say(str(message), "Warning")

@@ -1,8 +1,8 @@
 """What `compare` and `simulate` share: several --model, or one along a --sweep."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,39 +18,24 @@ _RANGE = re.compile(rf"{_NUMBER}\.\.{_NUMBER}(?::\s*(\d{{1,9}}))?")
 _FORMS = "as in degree=1..15, k=1,5,25 or alpha=0.01..100:9 (nine values, by equal factors)"
 
 
-@dataclass(frozen=True)
-class Contest:
-    """The models by their SPEC; with a sweep, one model, its parameter's name and the values."""
-
-    models: dict[str, Any]
-    parameter: str | None = None
-    values: Sequence[Any] = ()
-
-    @staticmethod
-    def read(
-        specs: list[str] | None,
-        sweep: str | None,
-        tables: list[pl.DataFrame],
-        y: pl.Series,
-        loss: str | None,
-    ) -> "Contest":
-        names = list(dict.fromkeys(specs or [""]))
-        if sweep is None:
-            return Contest({name: build_model(name, tables, y, loss) for name in names})
-        if len(names) > 1:
-            raise InputError("--sweep varies one model. Give one --model, or leave --sweep out.")
-        key, values = parse_sweep(sweep)
-        model = build_model(names[0], tables, y, loss, swept=[key])
-        return Contest({names[0]: model}, parameter_name(model, key), values)
-
-    @property
-    def first(self) -> Any:
-        return next(iter(self.models.values()))
-
-    def run(self, X: Any, y: Any = None, **options: Any) -> Any:
-        if self.parameter is None:
-            return biasvar.compare(self.models, X, y, **options)
-        return biasvar.complexity_curve(self.first, X, y, self.parameter, self.values, **options)
+def read_contest(
+    specs: list[str] | None,
+    sweep: str | None,
+    tables: list[pl.DataFrame],
+    y: pl.Series,
+    loss: str | None,
+) -> tuple[list[Any], Callable[..., Any]]:
+    """Return the models, and the study of them, which still needs its data and options."""
+    names = list(dict.fromkeys(specs or [""]))
+    if sweep is None:
+        models = {name: build_model(name, tables, y, loss) for name in names}
+        return list(models.values()), partial(biasvar.compare, models)
+    if len(names) > 1:
+        raise InputError("--sweep varies one model. Give one --model, or leave --sweep out.")
+    key, values = parse_sweep(sweep)
+    model = build_model(names[0], tables, y, loss, swept=[key])
+    parameter = parameter_name(model, key)
+    return [model], partial(biasvar.complexity_curve, model, parameter=parameter, values=values)
 
 
 def parse_sweep(sweep: str) -> tuple[str, list[Any]]:

@@ -10,9 +10,9 @@ import polars as pl
 
 from biasvar.cli.shared.options import Reading
 from biasvar.errors import InputError
-from biasvar.tables.labels import is_labels
+from biasvar.tables.labels import is_labels, quoted
 from biasvar.tables.second import read_like
-from biasvar.tables.table import FileTable, quoted
+from biasvar.tables.table import FileTable
 
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uid|uuid|key|idx|row|rownames|rowid|no|nr|serial)\W*$"

@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+import biasvar
 from biasvar.cli.shared.dataset import Dataset
 from biasvar.cli.shared.specs import build_model
 from biasvar.errors import InputError
@@ -16,8 +17,9 @@ from biasvar.frames.table import CellError
 from biasvar.models.linear.least_squares import LeastSquares
 from biasvar.models.linear.logistic import SeparationWarning
 from biasvar.models.linear.model import LinearModel
-from biasvar.present.fits import FittedModel
-from biasvar.tables.table import FileTable, quoted
+from biasvar.present.fit_table import FitTable
+from biasvar.tables.labels import quoted
+from biasvar.tables.table import FileTable
 
 
 def read_formula(formula: str, table: FileTable, target: str) -> tuple[str, list[str]]:
@@ -37,9 +39,8 @@ def read_formula(formula: str, table: FileTable, target: str) -> tuple[str, list
 
 def fit_file(
     spec: str | None, formula: str | None, data: Dataset, cov: str | None, must_explain: bool
-) -> FittedModel:
-    model = build_model(spec, [], data.y)
-    check_cov(model, cov)
+) -> FitTable:
+    model = model_to_fit(spec, formula, cov, data.y)
     if not isinstance(model, LinearModel):
         if must_explain or formula is not None:
             raise InputError(
@@ -48,11 +49,10 @@ def fit_file(
             )
         model = build_model(spec, [data.X], data.y)
     else:
-        set_formula(model, spec, formula)
         data = _by_date(data)
     with in_file(data.rows), quiet_separation():
         model.fit(data.X, data.y.to_numpy())
-    return FittedModel(model, data.y.name, cov, data.rows.to_numpy())
+    return FitTable(model, data.y.name, cov, data.rows.to_numpy(), rows=len(data.y))
 
 
 def _by_date(data: Dataset) -> Dataset:
@@ -64,19 +64,15 @@ def _by_date(data: Dataset) -> Dataset:
     return data
 
 
-def set_formula(model: Any, spec: str | None, formula: str | None) -> None:
-    if formula is None:
-        return
-    from biasvar.models.bases.formula import Formula
-
-    if model.basis is not None:
-        raise InputError(f"--model {spec} and --formula both choose the terms. Give only one.")
-    model.set_params(basis=Formula(formula))
-
-
-def check_cov(model: Any, cov: str | None) -> None:
+def model_to_fit(spec: str | None, formula: str | None, cov: str | None, y: pl.Series) -> Any:
+    model = build_model(spec, [], y)
     if cov is not None and not isinstance(model, LeastSquares):
         raise InputError("--cov applies only to least squares. Leave it out.")
+    if formula is not None and isinstance(model, LinearModel):
+        if model.basis is not None:
+            raise InputError(f"--model {spec} and --formula both choose the terms. Give only one.")
+        model.set_params(basis=biasvar.Formula(formula))
+    return model
 
 
 def quiet_separation() -> AbstractContextManager[None]:

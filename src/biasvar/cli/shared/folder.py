@@ -12,23 +12,22 @@ import polars as pl
 from pyarrow import ArrowException  # type: ignore[import-untyped]
 
 from biasvar.cli.shared.dataset import Dataset, load_dataset, mostly_filled
-from biasvar.cli.shared.fitting import check_cov, quiet_separation, set_formula
+from biasvar.cli.shared.fitting import model_to_fit, quiet_separation
 from biasvar.cli.shared.options import Reading
-from biasvar.cli.shared.specs import build_model
 from biasvar.errors import InputError
 from biasvar.frames.partitions import Part, Partitions
 from biasvar.frames.survey import Watch
-from biasvar.present.fits import FittedModel
+from biasvar.present.fit_table import FitTable
 from biasvar.study.decompose.drawn import Drawn, draw
 from biasvar.study.resampling.bundled_trials import is_linear
 from biasvar.tables.conventions import Conventions
-from biasvar.tables.labels import is_labels
-from biasvar.tables.table import FileTable, quoted
+from biasvar.tables.labels import is_labels, quoted
+from biasvar.tables.table import FileTable
 
 _PREVIEW = Watch(numbers=True, rows=10_000)
 
 
-class _FitOfFolder(FittedModel):
+class _FitOfFolder(FitTable):
     influence = None  # it has a point for each row, and the rows stay on the workers
 
 
@@ -85,20 +84,18 @@ class Folder:
 
     def fit(
         self, spec: str | None, formula: str | None, target: str, features: Any, cov: str | None
-    ) -> tuple[Dataset, FittedModel, int]:
-        """Return the preview's choice of columns, the fit, and the number of rows that it used."""
+    ) -> tuple[Dataset, FitTable]:
+        """Return the preview's choice of columns, and the fit."""
         data, X, y = self.load(target, features, complete=True)
-        model = build_model(spec, [], data.y)
+        model = model_to_fit(spec, formula, cov, data.y)
         if not is_linear(model):
             raise InputError(
                 f"{spec} needs its rows in memory. For a folder, use linear, poly, spline, ridge, "
                 "lasso or logistic."
             )
-        check_cov(model, cov)
-        set_formula(model, spec, formula)
         with _readable(self.path), quiet_separation():
             model.fit(X, y)
-        return data, _FitOfFolder(model, data.y.name, cov), model.rows_
+        return data, _FitOfFolder(model, data.y.name, cov, rows=model.rows_)
 
     def draw(
         self, target: str, features: str | None, seed: int, **roles: str | None

@@ -3,16 +3,13 @@
 import json
 import shlex
 import sys
-from collections.abc import Iterable
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from biasvar.cli.shared.cluster import connect
-from biasvar.cli.shared.console import say, stdout_to_stderr
+from biasvar.cli.shared.console import say
 
 if TYPE_CHECKING:
     from biasvar.tables.table import FileTable
@@ -26,6 +23,8 @@ SPEC_HELP = (
 def option(metavar: str, text: str, **more: Any) -> Any:
     return typer.Option(metavar=metavar, help=text, show_default=False, **more)
 
+
+Answer = tuple[Any, list[str]]  # what a command returns: its result, and notes on the data
 
 File = Annotated[
     Path,
@@ -56,9 +55,7 @@ Gap = Annotated[
     int | None,
     option("N", "With --time, timestamps to skip around a test. Default: from the data.", min=0),
 ]
-Scheduler = Annotated[
-    str | None, option("ADDRESS", "Run on the Dask cluster of this scheduler.", callback=connect)
-]
+Scheduler = Annotated[str | None, option("ADDRESS", "Run on the Dask cluster of this scheduler.")]
 KnownNoise = Annotated[
     float | None, option("LOSS", "The noise, if known, in the loss's units.", min=0)
 ]
@@ -120,35 +117,23 @@ class Running:
 
 @dataclass(frozen=True)
 class Printing:
-    """Where a command's result goes. While it is entered, nothing else reaches stdout."""
+    """Where a command's result goes. Every command has these options."""
 
     json: Annotated[bool, typer.Option("--json", help="Print only JSON on stdout.")] = False
     report: Annotated[
         Path | None, option("FILE.html", "Also write a report: one page, with figures.")
     ] = None
-    _diversion: ExitStack = field(default_factory=ExitStack, init=False)
 
-    def __enter__(self) -> None:
-        self._diversion.enter_context(stdout_to_stderr())
-
-    def __exit__(self, *exception: object) -> None:
-        self._diversion.close()
-
-    def emit(self, result: Any, notes: Iterable[str] = (), reported: Any = None) -> None:
-        """Print `notes` on stderr, and on stdout the result: as text, or its `to_dict()`.
-
-        The report is of the result, or of `reported` if that is given.
-        """
-        notes = list(notes)
+    def emit(self, result: Any, notes: list[str]) -> None:
+        """Print `notes` on stderr, and on stdout the result: as text, or its `to_dict()`."""
         for note in notes:
             say(note, "Note")
         if self.report is not None:
             from biasvar.present.pages.report import report
 
             facts = {"Command": shlex.join(["biasvar", *sys.argv[1:]])}
-            report(result if reported is None else reported, self.report, notes=notes, facts=facts)
+            report(result, self.report, notes=notes, facts=facts)
             say(f"Wrote the report to {self.report}.", "Note")
-        self._diversion.close()
         if self.json:
             content = result.to_dict()
             content["notes"] = [*content.get("notes", ()), *notes]

@@ -8,8 +8,8 @@ from biasvar.cli.shared.dataset import Dataset
 from biasvar.cli.shared.fitting import in_file
 from biasvar.errors import InputError
 from biasvar.frames.names import unused
-from biasvar.tables.labels import is_labels
-from biasvar.tables.table import FileTable, quoted
+from biasvar.tables.labels import is_labels, quoted
+from biasvar.tables.table import FileTable
 
 
 def with_predictions(

@@ -120,9 +120,8 @@ def _fit(fit: FittedModel) -> Page:
     if table is None:
         return Page("Fit", subject, "This model has no coefficients to show.", [], [limits], facts)
     slopes = [j for j in range(len(table.terms)) if table.is_slope(j)]
-    alpha = fit.model.alpha_ if fit.path else fit.model.alpha
     headline = (
-        f"Under a penalty of alpha = {number(alpha)}, the fit keeps "
+        f"Under a penalty of alpha = {number(fit.alpha)}, the fit keeps "
         f"{np.count_nonzero(table.coef[slopes]):,} of the {len(slopes):,} coefficients."
     )
     answer = ["A penalty pulls the coefficients toward zero: more bias, for less variance."]

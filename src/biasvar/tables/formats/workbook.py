@@ -13,10 +13,10 @@ import polars as pl
 
 from biasvar.errors import InputError, unknown_name
 from biasvar.frames.numbers import TWO_READINGS
-from biasvar.tables.labels import fold
+from biasvar.tables.labels import fold, quoted
 from biasvar.tables.layout import find_header, make_table
 from biasvar.tables.source import check_shape, check_size, peek
-from biasvar.tables.table import FileTable, quoted
+from biasvar.tables.table import FileTable
 
 MOST_SHEET_CELLS = 50_000_000
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})([0-9]{1,9})"[^>/]*>')
