@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn import ensemble
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
@@ -36,11 +35,11 @@ def changes_for(model: Any, flexible: bool, classify: bool, X: Any) -> list[Chan
     """List the changes, the likeliest to help first."""
     columns = len(column_names(X))
     settings = list(_settings(model, flexible, columns))
-    last = last_step(model)[1]
+    path, last = last_step(model)
     # Our models read text and dates themselves, so what replaces one must be given numbers.
     raw = _is_ours(last) and any(c.kind != "number" for c in read_columns(X[:_GLANCE]))
     swaps = [
-        _change(model, description, last_step(model)[0], _encoded(new) if raw else new)
+        _change(model, description, path, _encoded(new) if raw else new)
         for description, new in _learners(last, flexible, classify, columns)
     ]
     return settings[:2] + swaps + settings[2:]
@@ -51,11 +50,8 @@ def _is_ours(value: Any) -> bool:
 
 
 def _encoded(model: Any) -> Any:
-    return (
-        model
-        if _is_ours(getattr(model, "estimator", model))
-        else make_pipeline(biasvar.Polynomial(1), model)
-    )
+    ours = _is_ours(getattr(model, "estimator", model))
+    return model if ours else make_pipeline(biasvar.Polynomial(1), model)
 
 
 def _change(model: Any, description: str, path: str, value: Any) -> Change:
@@ -103,6 +99,8 @@ def _is_boosted(model: Any) -> bool:
 
 
 def _learners(last: Any, flexible: bool, classify: bool, columns: int) -> Iterator[tuple[str, Any]]:
+    from sklearn import ensemble  # printing a fit must not wait for it
+
     def either(name: str, **parameters: Any) -> Any:
         return getattr(ensemble, name + ("Classifier" if classify else "Regressor"))(**parameters)
 
@@ -111,10 +109,8 @@ def _learners(last: Any, flexible: bool, classify: bool, columns: int) -> Iterat
     if flexible:
         if theirs_linear and columns <= MOST_SQUARED_COLUMNS:
             squares = PolynomialFeatures(2, include_bias=False)
-            yield (
-                "squares and products of the inputs",
-                make_pipeline(StandardScaler(), squares, last),
-            )
+            squared = make_pipeline(StandardScaler(), squares, last)
+            yield "squares and products of the inputs", squared
         if not _is_boosted(last):
             yield "gradient-boosted trees", either("HistGradientBoosting", max_leaf_nodes=15)
     elif "BaseDecisionTree" in kinds:

@@ -37,14 +37,11 @@ def constant_risk(setting: Setting) -> Measured:
 
 
 def find(analysis: Analysis, constant: Measured) -> tuple[Finding, ...]:
-    return (*_no_better(analysis, constant), *_giveaways(analysis), *_dependence(analysis))
-
-
-def _no_better(analysis: Analysis, constant: Measured) -> Iterator[Finding]:
-    gain = (constant - analysis.terms.risk).estimate()
+    found, gain = [], (constant - analysis.terms.risk).estimate()
     if gain.low <= 0:
         ratio = analysis.terms.risk.value / constant.value
-        yield Finding("constant", against_a_constant(ratio, surely_worse=gain.high < 0))
+        found.append(Finding("constant", against_a_constant(ratio, surely_worse=gain.high < 0)))
+    return (*found, *_giveaways(analysis), *_dependence(analysis))
 
 
 def against_a_constant(ratio: float, surely_worse: bool) -> str:

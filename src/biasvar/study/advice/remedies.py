@@ -4,11 +4,12 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.study.advice.changes import Change, changes_for
 from biasvar.study.decompose.analysis import Analysis
 from biasvar.study.inference.estimate import Estimate
 from biasvar.study.inference.measured import mean_of
@@ -17,14 +18,11 @@ from biasvar.study.resampling.refit import describe_failures, stack_predictions
 from biasvar.study.resampling.setting import Setting
 from biasvar.study.resampling.splits import Panel, thin
 
-if TYPE_CHECKING:
-    from biasvar.study.advice.changes import Change
-
 _MOST_TRIED = 4
 _MOST_ROWS = 50_000
 _PICKING_FOLDS = 5
 
-Restate = Callable[["Change"], "Change"]
+Restate = Callable[[Change], Change]
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ def try_remedies(
         before = setting.loss.value(sample.target.values, analysis.trials.by_row().held_out[0])
     if isinstance(before, str):
         return [], [f"No remedy was tried, since on fewer rows {before}"]
-    tried, gains = [], []
+    tried = []
     for number, (against, change) in enumerate(planned):
         if time.monotonic() > deadline:
             notes.append(f"Time ran out after {number} of {len(planned)} remedies.")
@@ -75,52 +73,36 @@ def try_remedies(
         if isinstance(after, str):
             notes.append(f"Could not try {change.description}: {after.splitlines()[0]}")
         else:
-            tried.append((against, change))
-            gains.append(before - after)
+            tried.append((against, change, before - after))
     if not tried:
         return [], notes
     base = mean_of(before, sample, rows)
     # The intervals hold all at once, so they hold for whichever comes out best.
-    level, picked = 1 - 0.05 / len(tried), _gain_of_picking(np.array(gains), sample.units[rows])
+    level = 1 - 0.05 / len(tried)
+    picked = _gain_of_picking(np.array([terms for _, _, terms in tried]), sample.units[rows])
     remedies: list[Remedy] = []
-    for (against, change), terms in sorted(
-        zip(tried, gains, strict=True), key=lambda t: -t[1].mean()
-    ):
+    for against, change, terms in sorted(tried, key=lambda each: -each[2].mean()):
         gain = mean_of(terms, sample, rows)
         gain = gain.with_error(analysis.terms.variance.value / np.sqrt(sample.unit_count))
         share = gain.share_of(base).estimate(level).within(most=1)
         fair = float(np.clip(picked / (base.value or 1), share.low, share.value))
+        luck = 0.0 if remedies else share.value - fair
         remedies.append(
             Remedy(
-                change.description,
-                against,
-                change.code,
-                gain.estimate(level),
-                share,
-                change.model,
-                luck=0.0 if remedies else share.value - fair,
-                spec=change.spec,
+                **vars(change), against=against, gain=gain.estimate(level), share=share, luck=luck
             )
         )
     return remedies, notes
 
 
-def _plan(model: Any, analysis: Analysis) -> list[tuple[str, "Change"]]:
-    from biasvar.study.advice.changes import (
-        changes_for,  # printing a fit must not wait for ensembles
-    )
-
+def _plan(model: Any, analysis: Analysis) -> list[tuple[str, Change]]:
     terms, setting = analysis.terms, analysis.setting
     sizes = {"bias": terms.bias2.value + terms.reach / 2, "variance": terms.variance.value}
     if analysis.result.heavy_tailed:
         sizes["variance"] = max(sizes.values())
+    classify, X = setting.loss.classify, setting.sample.X
     lists = [
-        [
-            (name, change)
-            for change in changes_for(
-                model, name == "bias", setting.loss.classify, setting.sample.X
-            )
-        ]
+        [(name, change) for change in changes_for(model, name == "bias", classify, X)]
         for name in sorted(sizes, key=lambda name: -sizes[name])
         if sizes[name] >= 0.5 * max(sizes.values())
     ]
