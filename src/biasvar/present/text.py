@@ -13,7 +13,7 @@ from biasvar.errors import InputError
 from biasvar.models.local.smooth import Smooth
 from biasvar.present import diagnosis_words, grids, words
 from biasvar.present.fit_table import FitTable
-from biasvar.present.formats import number, percent, printable, span, without_dust
+from biasvar.present.formats import number, percent, printable, span
 from biasvar.study.comparison import Comparison, ComplexityCurve
 from biasvar.study.decompose.analysis import Decomposition
 from biasvar.study.decompose.learning_curve import LearningCurve
@@ -86,7 +86,7 @@ def _noise(noise: Estimate) -> Parts:
 
 @parts.register
 def _decomposition(result: Decomposition) -> Parts:
-    yield line(words.split_headline(without_dust(result)), "bold")
+    yield line(words.split_headline(result), "bold")
     yield from _terms(result)
     yield from section(words.caveats(result), "dim")
 
@@ -109,7 +109,7 @@ def _diagnosis(dx: Diagnosis) -> Parts:
 
 @parts.register
 def _simulation(result: Simulation) -> Parts:
-    yield line(words.split_headline(without_dust(result)), "bold")
+    yield line(words.split_headline(result), "bold")
     if result.heavy_tailed:
         yield from section([words.subject(result)], "dim")
     else:
@@ -121,16 +121,13 @@ def _simulation(result: Simulation) -> Parts:
 
 
 @parts.register
-def _comparison(result: Comparison) -> Parts:
-    yield line(words.comparison_headline(result), "bold")
-    yield from _contest(result)
-
-
-@parts.register
-def _complexity(curve: ComplexityCurve) -> Parts:
-    yield line(words.complexity_headline(curve), "bold")
-    yield from map(line, words.sweep_advice(curve))
-    yield from _contest(curve)
+def _contest(contest: Comparison | ComplexityCurve) -> Parts:
+    yield line(words.contest_headline(contest), "bold")
+    if isinstance(contest, ComplexityCurve):
+        yield from map(line, words.sweep_advice(contest))
+    task = words.task(grids.entries(contest)[0].result)
+    yield from _grid(grids.contest(contest), f"Each {task}")
+    yield from section(words.shared_caveats(contest), "dim")
 
 
 @parts.register
@@ -170,9 +167,3 @@ def _terms(result: Decomposition) -> Parts:
     yield from section([words.subject(result)], "dim")
     yield table(["", "", "share", "value", grids.INTERVAL], map(row, grids.steps(result)), left=2)
     yield from section(words.in_plain_units(result))
-
-
-def _contest(contest: Comparison | ComplexityCurve) -> Parts:
-    task = words.task(grids.entries(contest)[0].result)
-    yield from _grid(grids.contest(contest), f"Each {task}")
-    yield from section(words.shared_caveats(contest), "dim")

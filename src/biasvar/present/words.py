@@ -71,6 +71,7 @@ def subject(result: Decomposition | LearningCurve) -> str:
 
 def split_headline(result: Decomposition) -> str:
     """For a split with no verdict."""
+    result = without_dust(result)
     if is_wild(result):
         return NO_STABLE_MEAN
     if result.exact:
@@ -159,7 +160,7 @@ def shared_caveats(contest: Comparison | ComplexityCurve) -> list[str]:
     if isinstance(contest, Comparison):
         results = contest.results
     else:
-        labels = (f"{parameter(contest)}={setting(value)}" for value in contest.values)
+        labels = (choice(contest, value) for value in contest.values)
         results = dict(zip(labels, contest.results, strict=True))
     holders: dict[str, list[str]] = {}
     for name, result in results.items():
@@ -172,7 +173,11 @@ def shared_caveats(contest: Comparison | ComplexityCurve) -> list[str]:
     return [*named, *contest.notes]
 
 
-def comparison_headline(result: Comparison) -> str:
+def contest_headline(result: Comparison | ComplexityCurve) -> str:
+    if isinstance(result, ComplexityCurve):
+        best, simplest = (choice(result, value) for value in (result.best, result.simplest))
+        simpler = "" if simplest == best else f" {simplest} is simpler, and within chance of it."
+        return f"The error is lowest at {best}.{simpler}"
     close = [
         name
         for name, gap in result.differences.items()
@@ -186,10 +191,8 @@ def parameter(curve: ComplexityCurve) -> str:
     return curve.parameter.rpartition("__")[2]
 
 
-def complexity_headline(curve: ComplexityCurve) -> str:
-    best, simplest = (f"{parameter(curve)}={setting(v)}" for v in (curve.best, curve.simplest))
-    simpler = "" if simplest == best else f" {simplest} is simpler, and within chance of it."
-    return f"The error is lowest at {best}.{simpler}"
+def choice(curve: ComplexityCurve, value: object) -> str:
+    return f"{parameter(curve)}={setting(value)}"
 
 
 def sweep_advice(curve: ComplexityCurve) -> list[str]:

@@ -16,6 +16,7 @@ from biasvar.study.noise.floor import NoiseFloor
 from biasvar.study.simulation.simulate import Simulation
 
 _BAR = 0.62
+_MOST_MODELS = 30
 _MOST_TIMES_BEST = 8  # beyond this a bar runs off the scale, so that the others can be read
 
 
@@ -96,8 +97,10 @@ def draw_comparison(comparison: Comparison, ax: Axes) -> None:
     canvas.name_rows(ax, [entry.name for entry in entries], loss, notes)
 
 
-def ranked(comparison: Comparison, most: int = 30) -> list[grids.Entry]:
-    return sorted(grids.entries(comparison), key=lambda entry: entry.result.risk.value)[:most]
+def ranked(comparison: Comparison) -> list[grids.Entry]:
+    return sorted(grids.entries(comparison), key=lambda entry: entry.result.risk.value)[
+        :_MOST_MODELS
+    ]
 
 
 def draw_remedies(dx: Diagnosis, ax: Axes) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from biasvar.models.linear.summary import Influence, PenaltyPath
-from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.numerics.arrays import FloatArray
 from biasvar.present.figures import canvas
 from biasvar.present.fits import CoefficientTable
 from biasvar.present.formats import number, shortened
@@ -39,16 +39,12 @@ def draw_coefficients(table: CoefficientTable, ax: Axes) -> None:
     ax.annotate("coef.", (1, 1), (6, 0), "axes fraction", "offset points", color=canvas.GREY)
 
 
-def _rows(influence: Influence) -> tuple[IntArray, IntArray]:
-    """The rows to draw, which include the extreme ones, and the few to name."""
+def _scatter(influence: Influence, x: FloatArray, y: FloatArray, ax: Axes) -> None:
+    """Draw some rows, which include the extreme ones, and name the most influential."""
     order = np.argsort(-np.nan_to_num(influence.cooks_distance))
     extremes = np.argsort(-np.abs(influence.residuals))[:100], np.argsort(-influence.leverage)[:100]
     drawn = np.unique(np.concatenate([canvas.some_rows(len(order)), order[:100], *extremes]))
-    return drawn, order[:_NAMED_ROWS]
-
-
-def _scatter(influence: Influence, x: FloatArray, y: FloatArray, ax: Axes) -> None:
-    drawn, named = _rows(influence)
+    named = order[:_NAMED_ROWS]
     named = named[np.isfinite(y[named]) & (influence.cooks_distance[named] > 0)]
     thinned = f"{len(drawn):,} of {len(x):,} rows" if len(drawn) < len(x) else "rows"
     canvas.dots(ax, x[drawn], y[drawn], label=thinned)

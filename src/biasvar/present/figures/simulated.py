@@ -34,11 +34,9 @@ def _along(result: Simulation, column: int) -> tuple[FloatArray, Any]:
 def draw_fits(result: Simulation, ax: Axes) -> None:
     """The truth, some single fits and their average; of two classes, the second one's chance."""
     points = result.points
-    x, rows = (
-        _along(result, 0)
-        if is_one_column(result)
-        else (None, canvas.some_rows(len(points.X), _MOST_POINTS))
-    )
+    x, rows = None, canvas.some_rows(len(points.X), _MOST_POINTS)
+    if is_one_column(result):
+        x, rows = _along(result, 0)
     truth, average, fits = points.truth[rows], points.average[rows], points.fits[:, rows]
     label = result.target
     if truth.ndim == 2 and truth.shape[1] > 2 and x is not None:

@@ -87,7 +87,7 @@ def _comparison(result: Comparison) -> Views:
         "better, since all were tested on the same rows: the table has the differences."
     )
     height = height_for(len(bars.ranked(result))) + 0.4
-    title = words.comparison_headline(result)
+    title = words.contest_headline(result)
     yield View("models", title, caption, partial(bars.draw_comparison, result), height)
 
 
@@ -97,7 +97,7 @@ def _complexity(curve: ComplexityCurve) -> Views:
         "A more flexible model usually has less bias and more variance, and fits its training "
         "rows better whether or not it predicts better. The band is a 95% interval."
     )
-    title = words.complexity_headline(curve)
+    title = words.contest_headline(curve)
     yield View("complexity", title, caption, partial(curves.draw_complexity, curve), 4.2)
 
 
@@ -185,7 +185,7 @@ def _path(path: PenaltyPath, alpha: float | None = None) -> Views:
 @views.register
 def _fit(fit: fits.FittedModel) -> Views:
     if fit.path:
-        yield from _path(fit.path, fit.model.alpha_)
+        yield from _path(fit.path, fit.alpha)
     if fit.influence:
         yield from _influence(fit.influence, fit.target or "value")
     if fit.coefficients:

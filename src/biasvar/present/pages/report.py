@@ -4,7 +4,6 @@ import os
 import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -68,11 +67,6 @@ def to_html(result: Any) -> str:
 
 
 def _render(page: Page, whole: bool) -> str:
-    return _template().render(page=page, whole=whole)
-
-
-@cache
-def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -90,6 +84,5 @@ def _template() -> jinja2.Template:
         wide=lambda view: images.data_address(view, WIDTH),
         narrow=lambda view: images.data_address(view, _PHONE_WIDTH),
     )
-    return environment.get_template(
-        "report.html", globals={"colours": canvas.COLOURS, "most": _MOST_ROWS}
-    )
+    template = environment.get_template("report.html")
+    return template.render(page=page, whole=whole, colours=canvas.COLOURS, most=_MOST_ROWS)

@@ -1,13 +1,7 @@
 """The pages of the studies, written for a reader who is no statistician."""
 
 from biasvar.present import diagnosis_words, grids, words
-from biasvar.present.formats import (
-    listed,
-    number,
-    percent,
-    setting,
-    without_dust,
-)
+from biasvar.present.formats import listed, number, percent, setting
 from biasvar.present.pages.page import CHANGED, LIMITS, TO_DO, Page, Section, figures, page_of
 from biasvar.study.comparison import Comparison, ComplexityCurve
 from biasvar.study.decompose.analysis import Decomposition
@@ -82,7 +76,7 @@ def _decomposition(result: Decomposition) -> Page:
     return Page(
         "Decomposition",
         words.subject(result),
-        words.split_headline(without_dust(result)),
+        words.split_headline(result),
         words.in_plain_units(result),
         [_evidence(result), Section(LIMITS, points=[*words.caveats(result), _ONE_TABLE])],
         _facts(result),
@@ -91,11 +85,8 @@ def _decomposition(result: Decomposition) -> Page:
 
 @page_of.register
 def _diagnosis(dx: Diagnosis) -> Page:
-    advice, best, outlook = (
-        diagnosis_words.advice(dx),
-        diagnosis_words.best_remedy(dx),
-        words.outlook(dx.curve),
-    )
+    advice, best = diagnosis_words.advice(dx), diagnosis_words.best_remedy(dx)
+    outlook = words.outlook(dx.curve)
     to_do = [sentence for sentence in advice if sentence != outlook]
     if dx.verdict == "unclear" and not to_do:
         to_do = ["No one remedy is sure to help."]
@@ -164,7 +155,7 @@ def _simulation(result: Simulation) -> Page:
         Section("The coefficients", [about] if grid else [], grid=grid),
         Section(LIMITS, points=[*words.caveats(result), _SIMULATED]),
     ]
-    headline = words.split_headline(without_dust(result))
+    headline = words.split_headline(result)
     answer = [*words.in_plain_units(result), *words.risk_quantiles(result)]
     return Page("Simulation", words.subject(result), headline, answer, sections, _facts(result))
 
@@ -172,17 +163,17 @@ def _simulation(result: Simulation) -> Page:
 @page_of.register
 def _comparison(result: Comparison) -> Page:
     models = {f"Model {name}": each.model for name, each in result.results.items()}
-    return _contest(result, "Comparison", words.comparison_headline(result), result.best, models)
+    return _contest(result, "Comparison", words.contest_headline(result), result.best, models)
 
 
 @page_of.register
 def _complexity(curve: ComplexityCurve) -> Page:
-    choice = f"{words.parameter(curve)}={setting(curve.simplest)}"
+    choice = words.choice(curve, curve.simplest)
     facts = {
         "Best model": next(entry.result.model for entry in grids.entries(curve) if entry.best),
         "Values tried": f"{curve.parameter} = {listed([setting(v) for v in curve.values], 60)}",
     }
-    return _contest(curve, "Complexity curve", words.complexity_headline(curve), choice, facts)
+    return _contest(curve, "Complexity curve", words.contest_headline(curve), choice, facts)
 
 
 def _contest(
