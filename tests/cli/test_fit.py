@@ -100,3 +100,12 @@ def test_one_trending_level_on_another_is_told_as_dependent(run, tmp_path, order
     assert "The errors are dependent" in run(*words).stdout
     assert json.loads(run(*words, "--json").stdout)["p_value"][2] > 0.05
     assert json.loads(run(*words, "--json", "--cov", "classical").stdout)["p_value"][2] < 1e-4
+
+
+def test_a_wrong_cov_writes_no_predictions(run, houses, tmp_path):
+    out = tmp_path / "out.csv"
+    result = run(
+        "fit", houses, "--target", "price", "--cov", "HC9", "--predict", houses, "--out", out
+    )
+    assert result.exit_code == 2
+    assert not out.exists()

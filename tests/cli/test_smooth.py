@@ -71,8 +71,10 @@ def test_names_stay_plain_text_in_the_picture(smooth, tmp_path, options):
 def test_figures_draw_the_fit_and_the_chosen_bandwidth_on_given_axes():
     model = LocalRegression()
     result, (top, bottom) = Smooth.of(model, X, Y), Figure().subplots(2)
-    assert_allclose(draw_smooth(result, top).lines[0].get_ydata(), model.predict(result.x[:, None]))
-    assert draw_search(result, bottom).lines[1].get_xdata()[0] == model.bandwidth_
+    draw_smooth(result, top)
+    draw_search(result, bottom)
+    assert_allclose(top.lines[0].get_ydata(), model.predict(result.x[:, None]))
+    assert bottom.lines[1].get_xdata()[0] == model.bandwidth_
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def test_a_trend_in_prices_has_no_band_in_text_json_or_file(run, tmp_path):
 
 def test_a_trend_in_prices_has_no_band_in_the_plot_or_report(tmp_path):
     model = LocalRegression(180)
-    ax = draw_smooth(Smooth.of(model, DAYS, PRICES), Figure().subplots())
+    draw_smooth(Smooth.of(model, DAYS, PRICES), ax := Figure().subplots())
     assert ax.get_legend_handles_labels()[1] == ["rows", "fit"]
     report(model, tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")

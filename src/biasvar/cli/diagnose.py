@@ -15,9 +15,9 @@ def diagnose(
     features: options.FeatureColumns = None,
     model: options.Model = None,
     loss: options.LossName = None,
-    time: options.TimeColumn = None,
+    time: options.Time = None,
     gap: options.Gap = None,
-    groups: options.GroupColumn = None,
+    groups: options.Groups = None,
     deployed: Annotated[
         Path | None, options.option("FILE", "Rows met in use, with or without the target.")
     ] = None,

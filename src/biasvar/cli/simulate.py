@@ -1,7 +1,6 @@
 """`biasvar simulate`: the split under a truth that the user writes down."""
 
 import math
-from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -79,13 +78,12 @@ def simulate(
     models, run = read_contest(model, sweep, [], like_y, loss)
     if any(is_classifier(each) != classes for each in models):
         raise InputError("A classifier needs --classes, and any other model --noise-sd.")
-    inputs = partial(_uniform, ends, columns)
+
+    def inputs(rng: Any, rows: int) -> Any:
+        return rng.uniform(*ends, (rows, columns))
+
     known = biasvar.Truth(None, inputs, None, mean) if classes else biasvar.Truth(mean, inputs, sd)
     keywords = {"n": n, "loss": loss, "rounds": rounds, **running.keywords}
     if sweep is None and len(models) == 1:
         return biasvar.simulate(models[0], known, **keywords), []
     return run(known, **keywords), []
-
-
-def _uniform(ends: tuple[float, float], columns: int, rng: Any, n: int) -> Any:
-    return rng.uniform(*ends, (n, columns))

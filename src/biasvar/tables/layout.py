@@ -107,7 +107,7 @@ def finish_table(
         body, rows = body.filter(~again), rows.filter(~again)
     data, numbers = body, rows
     if all(column.has_nulls() for column in body):
-        filled = body.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        filled = filled_rows(body)
         data, numbers = body.filter(filled), rows.filter(filled)
     if data.is_empty():
         raise InputError("It has no rows of data.")
@@ -127,6 +127,10 @@ def finish_table(
         return FileTable(chosen(body), rows, notes)
     written = chosen(written[rows - above - 1])
     return FileTable(chosen(body), rows, notes, written=written, asides=asides)
+
+
+def filled_rows(cells: pl.DataFrame) -> pl.Series:
+    return cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
 
 
 def _asides(body: pl.DataFrame, rows: pl.Series) -> tuple[list[int], list[str]]:

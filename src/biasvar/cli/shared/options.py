@@ -45,12 +45,8 @@ Sweep = Annotated[
 LossName = Annotated[
     str | None, option("NAME", "squared, brier, log or zero_one. Default: squared or brier.")
 ]
-TimeColumn = Annotated[
-    str | None, option("COL", "Order rows by this, and test only on later ones.")
-]
-GroupColumn = Annotated[
-    str | None, option("COL", "Keep rows that share this on one side of a split.")
-]
+Time = Annotated[str | None, option("COL", "Order rows by this, and test only on later ones.")]
+Groups = Annotated[str | None, option("COL", "Keep rows that share this on one side of a split.")]
 Gap = Annotated[
     int | None,
     option("N", "With --time, timestamps to skip around a test. Default: from the data.", min=0),

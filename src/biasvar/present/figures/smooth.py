@@ -35,7 +35,7 @@ def was_searched(smooth: Smooth) -> bool:
     return smooth.search is not None and bool(np.isfinite(smooth.search.scores).any())
 
 
-def draw_smooth(smooth: Smooth, ax: Axes) -> Axes:
+def draw_smooth(smooth: Smooth, ax: Axes) -> None:
     x, rows = _along(smooth, ax)
     size = float(np.clip(4000 / len(x), 3, 16))
     label = "rows" if len(x) == len(smooth.x) else f"1 row in {rows.step:,}"
@@ -50,10 +50,9 @@ def draw_smooth(smooth: Smooth, ax: Axes) -> Axes:
         ax.plot(x[thin], smooth.fit[rows][thin], "x", color=RED, ms=5, label="widened")
     canvas.frame(ax, smooth.x_name, smooth.y_name)
     canvas.legend(ax)
-    return ax
 
 
-def draw_search(smooth: Smooth, ax: Axes) -> Axes:
+def draw_search(smooth: Smooth, ax: Axes) -> None:
     """The score at each bandwidth that was tried, above the best one's."""
     if (search := smooth.search) is None:
         raise ValueError("This smooth's bandwidth was given, so there is no search to draw.")
@@ -67,10 +66,9 @@ def draw_search(smooth: Smooth, ax: Axes) -> Axes:
     along = f"{_bandwidth_label(smooth)} in {smooth.x_name}"
     canvas.frame(ax, along, "score above the best")
     canvas.legend(ax)
-    return ax
 
 
-def draw_bandwidths(smooth: Smooth, ax: Axes) -> Axes:
+def draw_bandwidths(smooth: Smooth, ax: Axes) -> None:
     """The bandwidth that was used along x."""
     x, rows = _along(smooth, ax)
     ax.plot(x, np.broadcast_to(smooth.bandwidth, len(smooth.x))[rows], color=RED)
@@ -78,7 +76,6 @@ def draw_bandwidths(smooth: Smooth, ax: Axes) -> Axes:
         ax.set_yscale("log")
     _plain_ticks(ax.yaxis)
     canvas.frame(ax, smooth.x_name, _bandwidth_label(smooth))
-    return ax
 
 
 def _along(smooth: Smooth, ax: Axes) -> tuple[Any, slice]:

@@ -17,6 +17,7 @@ from biasvar.tables.formats.regular import read_regular
 from biasvar.tables.layout import (
     LEAST_TOP_ROWS,
     TOP_ROWS,
+    filled_rows,
     find_header,
     finish_table,
     is_subheader,
@@ -53,7 +54,7 @@ def read_delimited(
             return None
         body = _trimmed(written)
         # polars cannot tell these apart: an empty line and ",,", a space and " ".
-        if verbatim and (_has_empty_row(body) or not body.equals(written)):
+        if verbatim and not (filled_rows(body).all() and body.equals(written)):
             return None
         titles = list(grid.row(header))
         table = finish_table(body, titles, header + 1, [], written if verbatim else None)
@@ -80,16 +81,12 @@ def read_delimited(
 
 def _without_empty_lines(table: FileTable, written: pl.DataFrame, lengths: pl.Series) -> FileTable:
     """A row of bare separators is a row. An empty line is one only between those of one column."""
-    filled = table.cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+    filled = filled_rows(table.cells)
     kept = filled | (lengths.gather(table.rows - 1) >= written.width)
     if written.width == 1:
         kept |= table.rows < table.rows.filter(filled)[-1]
     cells, rows = table.cells.filter(kept), table.rows.filter(kept)
     return replace(table, cells=cells, rows=rows, written=written.filter(kept))
-
-
-def _has_empty_row(body: pl.DataFrame) -> bool:
-    return body.select(pl.all_horizontal(pl.all().is_null())).to_series().any()
 
 
 def _trimmed(grid: pl.DataFrame) -> pl.DataFrame:
