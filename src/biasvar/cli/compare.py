@@ -7,19 +7,18 @@ from biasvar.errors import InputError
 def compare(
     file: options.File,
     *,
-    target: options.Target,
-    features: options.Features = None,
+    target: options.TargetColumn,
+    features: options.FeatureColumns = None,
     model: options.Models = None,
     sweep: options.Sweep = None,
-    loss: options.Loss = None,
+    loss: options.LossName = None,
     time: options.Time = None,
     gap: options.Gap = None,
     groups: options.Groups = None,
-    noise: options.Noise = None,
+    noise: options.KnownNoise = None,
     running: options.Running,
-    output: options.Output,
     reading: options.Reading,
-) -> None:
+) -> options.Answer:
     """Compare models, or the values of one parameter, on the same splits.
 
     \b
@@ -37,8 +36,8 @@ def compare(
     data = load_dataset(reading.open(file), target, features, time=time, groups=groups)
 
     # Only now, so that a slip in a file or a column's name is told without waiting for this.
-    from biasvar.cli.shared.contest import Contest
+    from biasvar.cli.shared.contest import read_contest
 
-    contest = Contest.read(model, sweep, [data.X.select(data.features)], data.y, loss)
+    _, run = read_contest(model, sweep, [data.X.select(data.features)], data.y, loss)
     keywords = {"loss": loss, "gap": gap, "noise": noise, **data.roles, **running.keywords}
-    output.emit(contest.run(data.X, data.y, **keywords), data.notes)
+    return run(data.X, data.y, **keywords), data.notes

@@ -3,16 +3,13 @@
 import json
 import shlex
 import sys
-from collections.abc import Iterable
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from biasvar.cli.shared.cluster import connect
-from biasvar.cli.shared.console import say, stdout_to_stderr
+from biasvar.cli.shared.console import say
 
 if TYPE_CHECKING:
     from biasvar.tables.table import FileTable
@@ -27,14 +24,16 @@ def option(metavar: str, text: str, **more: Any) -> Any:
     return typer.Option(metavar=metavar, help=text, show_default=False, **more)
 
 
+Answer = tuple[Any, list[str]]  # what a command returns: its result, and notes on the data
+
 File = Annotated[
     Path,
     typer.Argument(
         metavar="FILE", help='CSV, TSV, Excel, Parquet, Feather or JSON records; "-" for stdin.'
     ),
 ]
-Target = Annotated[str, option("COL", "The column to predict.")]
-Features = Annotated[
+TargetColumn = Annotated[str, option("COL", "The column to predict.")]
+FeatureColumns = Annotated[
     str | None, option("A,B", "The columns to predict from. Default: all but IDs and constants.")
 ]
 Model = Annotated[str | None, option("SPEC", f"{SPEC_HELP} Default: linear or logistic.")]
@@ -43,7 +42,7 @@ Sweep = Annotated[
     str | None,
     option("KEY=VALUES", "Vary a parameter: degree=1..15, k=1,5,25 or alpha=0.01..100:9."),
 ]
-Loss = Annotated[
+LossName = Annotated[
     str | None, option("NAME", "squared, brier, log or zero_one. Default: squared or brier.")
 ]
 Time = Annotated[str | None, option("COL", "Order rows by this, and test only on later ones.")]
@@ -52,10 +51,10 @@ Gap = Annotated[
     int | None,
     option("N", "With --time, timestamps to skip around a test. Default: from the data.", min=0),
 ]
-Scheduler = Annotated[
-    str | None, option("ADDRESS", "Run on the Dask cluster of this scheduler.", callback=connect)
+Scheduler = Annotated[str | None, option("ADDRESS", "Run on the Dask cluster of this scheduler.")]
+KnownNoise = Annotated[
+    float | None, option("LOSS", "The noise, if known, in the loss's units.", min=0)
 ]
-Noise = Annotated[float | None, option("LOSS", "The noise, if known, in the loss's units.", min=0)]
 
 
 @dataclass(frozen=True)
@@ -113,36 +112,24 @@ class Running:
 
 
 @dataclass(frozen=True)
-class Output:
-    """Where a command's result goes. While it is entered, nothing else reaches stdout."""
+class Printing:
+    """Where a command's result goes. Every command has these options."""
 
     json: Annotated[bool, typer.Option("--json", help="Print only JSON on stdout.")] = False
     report: Annotated[
         Path | None, option("FILE.html", "Also write a report: one page, with figures.")
     ] = None
-    _diversion: ExitStack = field(default_factory=ExitStack, init=False)
 
-    def __enter__(self) -> None:
-        self._diversion.enter_context(stdout_to_stderr())
-
-    def __exit__(self, *exception: object) -> None:
-        self._diversion.close()
-
-    def emit(self, result: Any, notes: Iterable[str] = (), reported: Any = None) -> None:
-        """Print `notes` on stderr, and on stdout the result: as text, or its `to_dict()`.
-
-        The report is of the result, or of `reported` if that is given.
-        """
-        notes = list(notes)
+    def emit(self, result: Any, notes: list[str]) -> None:
+        """Print `notes` on stderr, and on stdout the result: as text, or its `to_dict()`."""
         for note in notes:
             say(note, "Note")
         if self.report is not None:
             from biasvar.present.pages.report import report
 
             facts = {"Command": shlex.join(["biasvar", *sys.argv[1:]])}
-            report(result if reported is None else reported, self.report, notes=notes, facts=facts)
+            report(result, self.report, notes=notes, facts=facts)
             say(f"Wrote the report to {self.report}.", "Note")
-        self._diversion.close()
         if self.json:
             content = result.to_dict()
             content["notes"] = [*content.get("notes", ()), *notes]
