@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from biasvar.models.linear.ridge import Ridge as Ridge
     from biasvar.models.linear.svm import LinearSVM as LinearSVM
     from biasvar.models.local.regression import LocalRegression as LocalRegression
+    from biasvar.models.shortcut import Shortcut as Shortcut
     from biasvar.present.figures.plot import plot as plot
     from biasvar.present.pages.report import report as report
     from biasvar.present.pages.report import to_html as to_html
@@ -42,6 +43,7 @@ _HOMES = {
     "Logistic": "models.linear.logistic",
     "Polynomial": "models.bases.polynomial",
     "Ridge": "models.linear.ridge",
+    "Shortcut": "models.shortcut",
     "Spline": "models.bases.spline",
     "plot": "present.figures.plot",
     "report": "present.pages.report",

@@ -7,15 +7,15 @@ import joblib
 import numpy as np
 import pytest
 from distributed import Client
-from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
 import biasvar as bv
 from biasvar.study.decompose import drawn
 from biasvar.study.losses.loss import loss_for
-from biasvar.study.resampling import bundled_trials
-from biasvar.study.resampling.levels import plan_refits, try_model
+from biasvar.study.resampling import sums
+from biasvar.study.resampling.levels import try_model
+from biasvar.study.resampling.plan import plan_refits
 from biasvar.study.resampling.setting import prepare
 
 
@@ -118,12 +118,12 @@ def test_a_client_that_leaves_leaves_no_table(client):
 def test_trials_on_all_rows_equal_plain_refits(model, loss, tolerance):
     X, y = table(12_000 if loss == "squared" else 50_000)  # the least that a study steps on
     y = y if loss == "squared" else np.digitize(y, [0, 1] if loss == "log" else [0])
-    fitted = clone(model).fit(da.from_array(X, 5000), da.from_array(y, 5000))
+    partitioned = da.from_array(X, 5000), da.from_array(y, 5000)
     setting = prepare(X, y, loss_for([model], loss), n_jobs=1)
-    ours = bundled_trials.bundled_trials(fitted, setting, None)
+    ours = sums.trials_on_partitions(model, partitioned, setting, None)
 
     # Give plain refits the same bundles, and so the same splits.
-    dealt = bundled_trials.bundles_of(setting.seed, 120, 0, len(y))
+    dealt = sums.bundles_of(setting.seed, 120, 0, len(y))
     vars(setting.sample)["bundles"] = dealt.astype(np.intp)
     plan = plan_refits(setting if loss == "squared" else _unstratified(X, setting, dealt))
     theirs = try_model(make_pipeline(model), setting, plan)  # a pipeline takes no shortcut

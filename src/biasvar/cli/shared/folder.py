@@ -18,9 +18,9 @@ from biasvar.cli.shared.specs import build_model
 from biasvar.errors import InputError
 from biasvar.frames.partitions import Part, Partitions
 from biasvar.frames.survey import Watch
+from biasvar.models.shortcut import shortcut_of
 from biasvar.present.fits import FittedModel
 from biasvar.study.decompose.drawn import Drawn, draw
-from biasvar.study.resampling.bundled_trials import is_linear
 from biasvar.tables.conventions import Conventions
 from biasvar.tables.labels import is_labels
 from biasvar.tables.table import FileTable, quoted
@@ -89,7 +89,7 @@ class Folder:
         """Return the preview's choice of columns, the fit, and the number of rows that it used."""
         data, X, y = self.load(target, features, complete=True)
         model = build_model(spec, [], data.y)
-        if not is_linear(model):
+        if shortcut_of(model).expand is None:
             raise InputError(
                 f"{spec} needs its rows in memory. For a folder, use linear, poly, spline, ridge, "
                 "lasso or logistic."

@@ -4,7 +4,9 @@ import numpy as np
 
 from biasvar.models.linear.penalised import PenalisedRegressor
 from biasvar.models.linear.summary import PenaltyPath, Prior
+from biasvar.models.shortcut import Shortcut
 from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.glm.logistic import Penalty
 from biasvar.numerics.linear.doubled import widen
 from biasvar.numerics.linear.lasso import FOLDS, Problem, cross_validate
 from biasvar.numerics.linear.least_squares import solve
@@ -28,6 +30,12 @@ class Lasso(PenalisedRegressor):
             coef = problem.path(np.array([self.alpha_]))[0] if self.alpha_ else solve(rows).coef
         self._spread = problem.spread
         self._keep(widen(np.append(problem.y_mean, coef)), problem.spread.mean)
+
+    def refit_shortcut(self) -> Shortcut:
+        def penalty() -> Penalty:
+            return Penalty(self.alpha_, self._spread.scale(self.standardize), True)
+
+        return Shortcut(expand=lambda: self._expand(penalty=penalty(), per_row=True))
 
     @property
     def prior_(self) -> Prior:

@@ -8,9 +8,12 @@ from scipy.special import stdtr, stdtrit
 from biasvar.checks import check_whole
 from biasvar.errors import InputError, unknown_name
 from biasvar.frames.encoding import Use
+from biasvar.models.bases.basis import fresh_basis
+from biasvar.models.bases.polynomial import Polynomial
 from biasvar.models.linear.model import INTERCEPT
 from biasvar.models.linear.regressor import LinearSmoother
 from biasvar.models.linear.summary import Influence, LeastSquaresSummary, listed
+from biasvar.models.shortcut import Shortcut
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.linear import sandwich
 from biasvar.numerics.linear.least_squares import solve
@@ -74,6 +77,15 @@ class LeastSquares(LinearSmoother):
             self._order = judge_order(runs, solution.predict(runs.held))
         if self._order == "dependent":
             self._serial = serial_covariance(solution, rows, self._directions())
+
+    def refit_shortcut(self) -> Shortcut:
+        # A polynomial's span does not depend on the rows that shaped its basis.
+        fixed = self.basis is None or type(self.basis) is Polynomial
+        return Shortcut(
+            basis=fresh_basis(self.basis) if fixed and self.fit_intercept is True else None,
+            linear_in_y=self._basis_ignores_y(),
+            expand=lambda: self._expand(intercept=bool(self.fit_intercept)),
+        )
 
     def summary(self, cov: str | None = None, lags: int | None = None) -> LeastSquaresSummary:
         """Return the coefficient table.

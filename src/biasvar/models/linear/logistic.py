@@ -10,8 +10,10 @@ from biasvar.checks import check_alpha, check_memory, check_share
 from biasvar.errors import InputError, unknown_name
 from biasvar.frames.encoding import Use
 from biasvar.models.linear.classifier import LinearClassifier, warn_unconverged
+from biasvar.models.linear.expansion import Expansion
 from biasvar.models.linear.model import INTERCEPT
 from biasvar.models.linear.summary import LogisticSummary, listed
+from biasvar.models.shortcut import Shortcut
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.glm import logistic
 from biasvar.numerics.glm.logistic_inference import covariance_root, refit, separating_columns
@@ -110,6 +112,14 @@ class Logistic(LinearClassifier):
         runs = some_runs(rows)  # a class's number stands for it, so any that persists will show
         expected = self._chances(runs.held) @ np.arange(classes)
         self._order = judge_order(runs, expected)
+
+    def refit_shortcut(self) -> Shortcut:
+        return Shortcut(expand=self._expand)
+
+    def _expand(self) -> tuple[Expansion, Source]:
+        fit, cut = self._fit, self._cut()
+        whole = Expansion(fit.coef, fit.centre, self._penalty, contrast=fit.contrast, cut=cut)
+        return whole, self._training.source()
 
     def _cut(self) -> float:
         return float(logit(check_share(self.threshold, "threshold")))

@@ -11,12 +11,14 @@ from biasvar.checks import check_memory, check_share
 from biasvar.errors import unknown_name
 from biasvar.frames.table import Table
 from biasvar.frames.vectors import read_moments, read_numbers
+from biasvar.models.bases.basis import Basis
+from biasvar.models.linear.expansion import Expansion
 from biasvar.models.linear.model import LinearModel
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.linear.least_squares import Solution
 from biasvar.numerics.sums.matrices import Matrix
 from biasvar.numerics.sums.products import times
-from biasvar.numerics.sums.rows import map_parts
+from biasvar.numerics.sums.rows import Source, map_parts
 
 _KINDS = ("mean", "new", "simultaneous")
 
@@ -37,6 +39,10 @@ class LinearRegressor(RegressorMixin, LinearModel):  # type: ignore[misc]
     def _predict_block(self, X: Matrix) -> FloatArray:
         return times(X, self._centre, self._slopes) + float(self._level)
 
+    def _expand(self, **objective: Any) -> tuple[Expansion, Source]:
+        theta = np.append(self._level, self._slopes)[None]
+        return Expansion(theta, self._centre, **objective), self._training.source()
+
 
 class LinearSmoother(LinearRegressor):
     """A model whose predictions are weighted sums of y, with weights that depend on X alone."""
@@ -44,6 +50,9 @@ class LinearSmoother(LinearRegressor):
     def _keep_solution(self, solution: Solution) -> None:
         self._solution = solution
         self._keep(solution.exact, solution.centre)
+
+    def _basis_ignores_y(self) -> bool:
+        return self.basis is None or isinstance(self.basis, Basis)
 
     def leverage(self, X: Any) -> FloatArray:
         """Return x'(X'WX + penalty)⁻¹x, the hat matrix's diagonal at a row of weight 1."""

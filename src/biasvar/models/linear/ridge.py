@@ -1,10 +1,15 @@
 """Ridge regression."""
 
+from numbers import Real
+
 import numpy as np
 
+from biasvar.models.bases.basis import Plain
 from biasvar.models.linear.penalised import PenalisedRegressor
 from biasvar.models.linear.regressor import LinearSmoother
 from biasvar.models.linear.summary import PenaltyPath, Prior
+from biasvar.models.shortcut import Shortcut
+from biasvar.numerics.glm.logistic import Penalty
 from biasvar.numerics.linear.copies import units_of
 from biasvar.numerics.linear.factor import factorise
 from biasvar.numerics.linear.least_squares import solve
@@ -34,6 +39,16 @@ class Ridge(PenalisedRegressor, LinearSmoother):
             self._keep_solution(solve(rows, measured, penalty=penalty))
         else:
             self._keep_solution(WideSolution(measured, alpha, spectrum) if alpha else solve(rows))
+
+    def refit_shortcut(self) -> Shortcut:
+        alpha = float(self.alpha) if (given := isinstance(self.alpha, Real)) else 0.0
+        return Shortcut(
+            basis=Plain() if self.basis is None and alpha > 0 else None,
+            alpha=alpha,
+            standardize=self.standardize,
+            linear_in_y=given and self._basis_ignores_y(),
+            expand=lambda: self._expand(penalty=Penalty(self.alpha_, self._scale)),
+        )
 
     @property
     def prior_(self) -> Prior:

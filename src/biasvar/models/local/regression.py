@@ -1,6 +1,7 @@
 """Local polynomial regression as a scikit-learn estimator."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -11,7 +12,9 @@ from biasvar.errors import unknown_name
 from biasvar.frames.table import Table
 from biasvar.frames.vectors import read_moments, read_numbers, read_vector, read_weights
 from biasvar.models.bases.basis import TableEstimator
+from biasvar.models.local.end_to_end import fit_end_to_end
 from biasvar.models.local.inputs import encode, in_range, positions, read_setting, units
+from biasvar.models.shortcut import Shortcut
 from biasvar.numerics.arrays import BoolArray, FloatArray
 from biasvar.numerics.local.bandwidth.search import Search
 from biasvar.numerics.local.fitted import Fitted
@@ -69,6 +72,11 @@ class LocalRegression(RegressorMixin, TableEstimator):  # type: ignore[misc]
         self._note_columns(table)
         self._encoder, self._used, self._fitted = encoder, used, Fitted(setting, x, y, weight)
         return self
+
+    def refit_shortcut(self) -> Shortcut | None:
+        if self.robust or (isinstance(self.bandwidth, str) and self.span is None):
+            return None
+        return Shortcut(linear_in_y=True, fit_many=partial(fit_end_to_end, vars(self)))
 
     def predict(self, X: Any) -> FloatArray:
         x = self._read(X)

@@ -13,10 +13,10 @@ from biasvar.study.inference.estimate import Estimate
 from biasvar.study.inference.result import Result
 from biasvar.study.losses.loss import LEAST_PROBABILITY
 from biasvar.study.noise.floor import Floor, floor_for
-from biasvar.study.resampling.levels import plan_refits, try_model
-from biasvar.study.resampling.linear_trials import linear_trials
+from biasvar.study.resampling.levels import try_model
+from biasvar.study.resampling.plan import Plan, plan_refits
 from biasvar.study.resampling.setting import Setting
-from biasvar.study.resampling.splits import Plan
+from biasvar.study.resampling.sums import trials_in_memory
 from biasvar.study.resampling.trials import Trials
 
 _DOMINANT = 0.25  # of the whole error
@@ -66,7 +66,7 @@ def analyse(models: list[Any], setting: Setting, noise: Estimate | float | None)
     """Decompose each model's error, on the same splits and above one noise floor."""
     plan = plan_refits(setting)
     labels = [f"Model {i + 1} of {len(models)}" for i in range(len(models))]
-    shortcuts = linear_trials(models, setting.sample, plan)
+    shortcuts = trials_in_memory(models, setting, plan)
     # The models go first, so that one that cannot be fitted is reported at once.
     tried = [
         shortcut or try_model(model, setting, plan, label if len(models) > 1 else "Refitting")

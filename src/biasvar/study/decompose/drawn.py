@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from biasvar.errors import InputError
 from biasvar.frames.inputs import is_partitioned
 from biasvar.study.decompose.analysis import Analysis, analysis_of
 from biasvar.study.decompose.learning_curve import learning_curve_of
 from biasvar.study.inference.measured import Measured
-from biasvar.study.resampling.bundled_trials import bundled_trials, is_linear
 from biasvar.study.resampling.setting import Options, check_seed
+from biasvar.study.resampling.sums import trials_on_partitions
 
 SAMPLE_ROWS = 100_000
 _SAMPLE_CELLS = 10**7
@@ -40,22 +39,22 @@ class Drawn:
         if not self.whole or self.rows == len(self.y):
             return analysis
         sample = f"a random sample of {len(self.y):,}"
-        if is_linear(model) and analysis.setting.sample.independent and not same_rows:
-            fitted = clone(model).fit(*self.whole)
-            if whole := self._on_all_rows(fitted, model, analysis):
-                return _noted(
-                    whole,
-                    f"The risk and the variance are from all {self.rows:,} rows. The noise floor, "
-                    f"and any remedies, findings and profiles, are from {sample}.",
-                )
+        free = analysis.setting.sample.independent and not same_rows
+        if free and (whole := self._on_all_rows(model, analysis)):
+            return _noted(
+                whole,
+                f"The risk and the variance are from all {self.rows:,} rows. The noise floor, "
+                f"and any remedies, findings and profiles, are from {sample}.",
+            )
         return _noted(
             analysis,
             f"These figures are for {sample} of the {self.rows:,} rows. Trained on all of them, "
             f"the risk is forecast to be {learning_curve_of(analysis).forecast(self.rows)}.",
         )
 
-    def _on_all_rows(self, fitted: Any, model: Any, analysis: Analysis) -> Analysis | None:
-        if (trials := bundled_trials(fitted, analysis.setting, analysis.trials.by_row)) is None:
+    def _on_all_rows(self, model: Any, analysis: Analysis) -> Analysis | None:
+        trials = trials_on_partitions(model, self.whole, analysis.setting, analysis.trials.by_row)
+        if trials is None:
             return None
         # The floor's rows are too few of the table's for their errors to cancel.
         level = analysis.floor.level

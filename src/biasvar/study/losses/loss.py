@@ -28,6 +28,7 @@ class Loss:
     classify = False
     signed = False  # whether variance can lower the error
     fits_compared = 2
+    quadratic = property(lambda self: type(self) in (Loss, Brier))
 
     def predict(self, model: Any, X: Any, target: Target) -> FloatArray:
         return np.asarray(model.predict(X), dtype=np.float64).reshape(len(X), 1)

@@ -8,11 +8,11 @@ import numpy as np
 
 from biasvar.errors import InputError
 from biasvar.numerics.arrays import BoolArray, FloatArray
-from biasvar.study.data.sample import LARGE
 from biasvar.study.inference.measured import mean_of
+from biasvar.study.resampling.plan import Plan
 from biasvar.study.resampling.refit import Refit, describe_failures, stack_predictions
 from biasvar.study.resampling.setting import Setting
-from biasvar.study.resampling.splits import Panel, Plan, Split, require_training_rows
+from biasvar.study.resampling.splits import Panel, Split
 from biasvar.study.resampling.trials import Level, RowTerms, Trials, spread_between
 
 _MOST_WARNINGS = 3
@@ -24,49 +24,30 @@ _OVERLAP_HANDS = (3, 5, 9)
 Size = list[list[Refit]]  # the refits of one training size, a panel a round
 
 
-def plan_refits(setting: Setting) -> Plan:
-    """Small tables get more rounds, since there the luck of a split matters and fits are cheap."""
-    rows, splitter = len(setting.sample), setting.splitter("splits")
-    rounds = range(3 if rows <= 500 else 2 if rows <= 2500 else 1)
-    count = 10 if rows <= LARGE else 5
-    sizes = [
-        [require_training_rows(splitter.folds(count, parts)) for _ in rounds]
-        for parts in (1, setting.loss.fits_compared)
-    ]
-    for slices in (5, 10) if setting.sample.unit_count >= 10 else (5,):
-        sizes.append([splitter.slices(slices) for _ in rounds])
-    return Plan(sizes)
-
-
 def try_model(model: Any, setting: Setting, plan: Plan, label: str = "Refitting") -> Trials:
-    sample, everything = setting.sample, np.arange(len(setting.sample))
-    panels = [[Split(everything, everything)], *(p for size in plan.sizes for p in size)]
-    refitted = setting.attempt(model, panels, label)
-    rounds, attempts = len(plan.folds), [refit for panel in refitted for refit in panel]
-    folds, halves, *smaller = (refitted[i : i + rounds] for i in range(1, len(refitted), rounds))
-    if refitted[0][0].failure:
+    sample = setting.sample
+    panels = iter(setting.attempt(model, [panel for size in plan.sizes for panel in size], label))
+    whole, folds, halves, *smaller = sizes = [[next(panels) for _ in size] for size in plan.sizes]
+    attempts = [refit for size in sizes for panel in size for refit in panel]
+    if attempts[0].failure:
         require_success(attempts)
     folds = [require_success(setting.retry(model, panel, label)) for panel in folds]
     held_out = np.concatenate([stack_predictions(panel, len(sample))[1] for panel in folds])
     row_loss = setting.loss.value(sample.target.values, held_out).mean(axis=0)
-    fitted = setting.loss.value(sample.target.values, refitted[0][0].predictions)
     largest, hands = _largest_level(model, setting, halves, label)
-    level, variance = _level(largest, setting, row_loss, hands)
     usable = [size for size in smaller if _all_fitted(size) and _mostly_tested(size, len(sample))]
+    levels = [_level(size, setting, row_loss)[0] for size in (whole, folds, *usable)]
+    level, variance = _level(largest, setting, row_loss, hands)
     by_row = RowTerms(held_out, row_loss, variance)
-    trials = Trials(
-        training_rows([refit.split for panel in folds for refit in panel]),
-        mean_of(row_loss, sample, everything),
-        mean_of(fitted, sample, everything),
-        [level, *(_level(size, setting, row_loss)[0] for size in usable)],
-        lambda: by_row,
-        _failure_notes(attempts, len(usable) < len(smaller), hands) + _warning_notes(attempts),
-    )
+    notes = _failure_notes(attempts, len(usable) < len(smaller), hands) + _warning_notes(attempts)
+    trials = Trials.of([*levels[:2], level, *levels[2:]], lambda: by_row, notes)
     if not _peaks(trials):
         return trials
     panel = setting.splitter("finer folds").folds(_FINER_FOLDS)
+    if plan.cost(panel) > plan.budget:
+        return replace(trials, peaked=True)
     finer = setting.loss.value(sample.target.values, predict_held_out(model, setting, panel, label))
-    validation = mean_of(finer, sample, everything)
+    validation = mean_of(finer, sample, np.arange(len(sample)))
     return replace(trials, validation_rows=training_rows(panel), validation=validation, peaked=True)
 
 
@@ -149,8 +130,10 @@ def _level(
     for panel in panels:
         rows, fits = stack_predictions(panel, len(sample))
         tested, fits = _tested(panel, len(sample)), np.nan_to_num(fits, copy=False)
+        losses, terms = loss.value(y, fits).mean(axis=0), np.zeros(len(sample))
         # The delete-d jackknife: fits disagree in proportion to the rows that they do not share.
-        losses, terms = loss.value(y, fits).mean(axis=0), loss.variance(y, fits) * (hands - 1)
+        if len(fits) > 1:
+            terms = loss.variance(y, fits) * (hands - 1)
         # A row without predictions may be a hard one, so it keeps its own cross-validated loss.
         losses[~tested] = row_loss[~tested] + np.mean((losses - row_loss)[tested])
         terms[~tested] = terms[tested].mean()

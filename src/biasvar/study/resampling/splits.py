@@ -27,17 +27,6 @@ Only `overlapping_folds` do share some.
 """
 
 
-@dataclass(frozen=True)
-class Plan:
-    """For each training size, largest first, its panels: one a round."""
-
-    sizes: list[list[Panel]]
-
-    @property
-    def folds(self) -> list[Panel]:
-        return self.sizes[0]
-
-
 class Splitter:
     """Deals whole units at random, evenly by class, and anew at each call.
 

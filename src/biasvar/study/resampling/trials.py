@@ -50,7 +50,15 @@ class Trials:
     notes: list[str]
     peaked: bool = False
 
+    @staticmethod
+    def of(levels: list[Level], by_row: Callable[[], RowTerms], notes: list[str]) -> "Trials":
+        """Take a level for each size of the plan. The first two have a risk, and no variance."""
+        whole, folds, *smaller = levels
+        return Trials(folds.rows, folds.risk, whole.risk, smaller, by_row, notes)
+
 
 def spread_between(by_split: FloatArray, fits_a_row: int) -> float:
     """Each row is tested by several splits, so only one split in that many is fresh evidence."""
+    if fits_a_row == 1:
+        return 0.0
     return float(np.std(by_split, ddof=1) * np.sqrt(fits_a_row / len(by_split)))

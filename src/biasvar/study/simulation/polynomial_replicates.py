@@ -8,8 +8,10 @@ import numpy as np
 from sklearn.base import clone
 
 from biasvar.models.bases.basis import fresh_basis
+from biasvar.models.shortcut import shortcut_of
 from biasvar.numerics.arrays import FloatArray
-from biasvar.study.resampling.linear_trials import has_fixed_span
+from biasvar.study.losses.loss import Loss
+from biasvar.study.resampling.sums import closed_forms
 from biasvar.study.simulation.replicates import Batch, MeanAndVariance, Replicates
 
 _MOST_TERMS = 40
@@ -17,10 +19,13 @@ _MOST_ROWS = 2000
 _LEAST_PIVOT = 1e-11
 
 
-def can_batch(model: Any, X: Any, n: int) -> bool:
-    if not (has_fixed_span(model) and isinstance(X, np.ndarray) and X.dtype.kind == "f"):
+def can_batch(model: Any, loss: Loss, X: Any, n: int) -> bool:
+    shortcut = closed_forms(model, loss)
+    plain = shortcut.basis is not None and not shortcut.alpha
+    floats = isinstance(X, np.ndarray) and X.dtype.kind == "f"
+    if not (plain and floats and hasattr(model, "coefficient_weights")):
         return False
-    terms = fresh_basis(model.basis).fit(X[:100]).terms_
+    terms = fresh_basis(shortcut.basis).fit(X[:100]).terms_
     return len(terms) < min(_MOST_TERMS, n) and n <= _MOST_ROWS
 
 
@@ -32,8 +37,9 @@ class PolynomialReplicates(Replicates):
     def _fitted(self) -> tuple[Any, FloatArray, FloatArray]:
         """The basis, its values at the points, and its map to the user's coefficients."""
         model = clone(self.model).fit(self.points.X, self.points.law.centre[:, 0])
-        values = _with_constant(model.basis_.transform(self.points.X))
-        return model.basis_, values, model.coefficient_weights() @ values
+        basis = fresh_basis(shortcut_of(model).basis).fit(self.points.X)
+        values = _with_constant(basis.transform(self.points.X))
+        return basis, values, model.coefficient_weights() @ values
 
     def run(self, seed: int) -> Batch | list[str]:
         rng, (basis, at_points, to_user) = np.random.default_rng(seed), self._fitted

@@ -3,20 +3,16 @@
 import warnings
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from biasvar.errors import InputError
-from biasvar.models.bases.basis import Basis
-from biasvar.models.linear.least_squares import LeastSquares
-from biasvar.models.linear.ridge import Ridge
-from biasvar.models.local.regression import LocalRegression
 from biasvar.numerics.arrays import FloatArray
 from biasvar.study.data.clones import Clones
 from biasvar.study.losses.loss import Loss
 from biasvar.study.resampling.fitting import describe_error, fit_predictor, overflow_in
+from biasvar.study.resampling.sums import closed_forms
 from biasvar.study.simulation.coefficients import coefficients_of
 from biasvar.study.simulation.points import TestInputs
 from biasvar.study.simulation.truth import Law, Truth
@@ -90,15 +86,6 @@ def _coefficient_moments(outcomes: list[Outcome]) -> MeanAndVariance | None:
     )
 
 
-def is_linear_in_y(model: Any) -> bool:
-    """Whether nothing in the fit but its last step looks at y."""
-    if type(model) is LocalRegression:
-        chosen = isinstance(model.bandwidth, str) and model.span is None
-        return not (chosen or model.robust)
-    fixed = type(model) is LeastSquares or (type(model) is Ridge and isinstance(model.alpha, Real))
-    return fixed and (model.basis is None or isinstance(model.basis, Basis))
-
-
 @dataclass(frozen=True)
 class Replicates:
     """Plain refits. Where a fit is linear in y, its noise is averaged out exactly."""
@@ -117,9 +104,10 @@ class Replicates:
         for done in range(0, self.count, together):
             draws = [self._draw(rng) for _ in range(min(together, self.count - done))]
             with warnings.catch_warnings(action="ignore"):
-                for draw, known in zip(draws, self._at_once(draws), strict=True):
+                known = self._at_once(draws)
+                for i, draw in enumerate(draws):
                     try:
-                        outcomes.append(known or self._round(draw))
+                        outcomes.append(known.get(i) or self._round(draw))
                     except _Overflow:
                         raise
                     except Exception as error:
@@ -149,9 +137,17 @@ class Replicates:
         law = self.truth.at(X, self.loss.classify)
         return Draw(X, law.draw(rng), law, int(rng.integers(2**63)))
 
-    def _at_once(self, draws: list[Draw]) -> list[Outcome | None]:
-        """The outcomes that a subclass has a faster way to."""
-        return [None] * len(draws)
+    def _at_once(self, draws: list[Draw]) -> dict[int, Outcome]:
+        """The outcomes that the model has a faster way to, by their place among the draws."""
+        fit_many = closed_forms(self.model, self.loss).fit_many
+        if fit_many is None or self.truth.fixed:
+            return {}
+        sets = zip(*((X, y, law.centre, law.variance) for X, y, law, _ in draws), strict=True)
+        outcomes = {}
+        for i, (fit, mean, variance, fitted) in fit_many(self.points.X, *sets).items():
+            error = self.loss.value(draws[i].y, fitted[:, None]).mean()
+            outcomes[i] = Outcome(fit[:, None], mean[:, None], variance, error)
+        return outcomes
 
     def _round(self, draw: Draw) -> Outcome:
         X, y, law, seed = draw
@@ -164,7 +160,7 @@ class Replicates:
         if overflow := overflow_in(fit) or overflow_in(fitted):
             raise _Overflow(f"The model's predictions overflow: {overflow}")
         error, coef = self.loss.value(y, fitted).mean(), coefficients_of(model, law.target)
-        if not is_linear_in_y(model):
+        if not closed_forms(self.model, self.loss).linear_in_y:
             steady = np.zeros(len(fit))
             return Outcome(fit, fit, steady, error, coef, np.zeros_like(coef), model is None)
         mean, variance, coef, coef_variance = (

@@ -17,12 +17,12 @@ from biasvar.study.inference.measured import Measured
 from biasvar.study.inference.result import UNLISTED
 from biasvar.study.losses.loss import Loss, loss_for
 from biasvar.study.resampling.setting import check_seed
+from biasvar.study.resampling.sums import closed_forms
 from biasvar.study.resampling.workers import Workers
 from biasvar.study.simulation.coefficients import Coefficients, aimed_at
-from biasvar.study.simulation.local_replicates import LocalReplicates, can_lay_end_to_end
 from biasvar.study.simulation.points import TestInputs, choose_points
 from biasvar.study.simulation.polynomial_replicates import PolynomialReplicates, can_batch
-from biasvar.study.simulation.replicates import Batch, Replicates, is_linear_in_y
+from biasvar.study.simulation.replicates import Batch, Replicates
 from biasvar.study.simulation.truth import Truth
 
 _BATCHES = 20
@@ -108,28 +108,27 @@ def simulate_all(
         Workers(options.get("n_jobs"), options.get("progress")),
         np.random.default_rng(seed),
     )
-    points = choose_points(truth, loss.classify, all(map(is_linear_in_y, models)), rng)
+    smooth = all(closed_forms(model, loss).linear_in_y for model in models)
+    points = choose_points(truth, loss.classify, smooth, rng)
     if truth.fixed and n not in (None, len(points.X)):
         raise InputError(f"The fixed design has {len(points.X):,} rows, not {n}. Leave n out.")
     n = len(points.X) if truth.fixed else check_whole(n, "n", 2, MOST_ROWS)
     seeds = [int(each) for each in rng.integers(2**63, size=_BATCHES)]
-    batched = not truth.fixed and all(can_batch(model, points.X, n) for model in models)
+    batched = not truth.fixed and all(can_batch(model, loss, points.X, n) for model in models)
     rounds = options.get("rounds")
     if rounds is None:
-        rounds = 4000 if batched and n <= 200 else max(_rounds(m, truth, n) for m in models)
+        rounds = 4000 if batched and n <= 200 else max(_rounds(m, loss, truth, n) for m in models)
     count = -(-check_whole(rounds, "rounds", _BATCHES, _MOST_ROUNDS) // _BATCHES)
-    simulations = []
+    kind, simulations = PolynomialReplicates if batched else Replicates, []
     for model in models:
-        local = not truth.fixed and can_lay_end_to_end(model, points.X)
-        kind = PolynomialReplicates if batched else LocalReplicates if local else Replicates
         work = kind(model, truth, n, loss, points, count)
         simulations.append(_summarise(work, *_run_batches(work, workers, seeds), seed))
     return simulations
 
 
-def _rounds(model: Any, truth: Truth, n: int) -> int:
-    if is_linear_in_y(model) and truth.fixed:  # these give only the sample fits and quantiles
-        return 100
+def _rounds(model: Any, loss: Loss, truth: Truth, n: int) -> int:
+    if closed_forms(model, loss).linear_in_y and truth.fixed:
+        return 100  # these give only the sample fits and quantiles
     slow = any(
         name.endswith(("n_estimators", "early_stopping", "cv")) for name in model.get_params()
     )

@@ -4,9 +4,10 @@ import pytest
 
 import biasvar as bv
 from biasvar.study.losses.loss import loss_named
-from biasvar.study.resampling.levels import plan_refits, try_model
-from biasvar.study.resampling.linear_trials import linear_trials
+from biasvar.study.resampling.levels import try_model
+from biasvar.study.resampling.plan import plan_refits
 from biasvar.study.resampling.setting import prepare
+from biasvar.study.resampling.sums import trials_in_memory
 
 RNG = np.random.default_rng(0)
 X = RNG.standard_normal((6000, 2)) * [1e-3, 1e3] + [0, 1.7e9]
@@ -33,7 +34,7 @@ def planned(inputs):
 )
 def test_the_shortcut_equals_plain_refits_on_the_same_splits(model, inputs):
     setting, plan = planned(inputs)
-    fast = linear_trials([model, bv.LeastSquares(bv.Polynomial(7))], setting.sample, plan)[0]
+    fast = trials_in_memory([model, bv.LeastSquares(bv.Polynomial(7))], setting, plan)[0]
     plain = try_model(model, setting, plan)
 
     def numbers(trials):
@@ -58,4 +59,4 @@ def test_the_shortcut_equals_plain_refits_on_the_same_splits(model, inputs):
 )
 def test_whatever_is_fitted_from_the_rows_or_aliased_is_really_refitted(model, inputs):
     setting, plan = planned(inputs)
-    assert linear_trials([model], setting.sample, plan) == [None]
+    assert trials_in_memory([model], setting, plan) == [None]
