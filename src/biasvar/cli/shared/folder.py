@@ -17,9 +17,9 @@ from biasvar.cli.shared.options import Reading
 from biasvar.errors import InputError
 from biasvar.frames.partitions import Part, Partitions
 from biasvar.frames.survey import Watch
+from biasvar.models.shortcut import shortcut_of
 from biasvar.present.fit_table import FitTable
 from biasvar.study.decompose.drawn import Drawn, draw
-from biasvar.study.resampling.bundled_trials import is_linear
 from biasvar.tables.conventions import Conventions
 from biasvar.tables.labels import is_labels, quoted
 from biasvar.tables.table import FileTable
@@ -88,7 +88,7 @@ class Folder:
         """Return the preview's choice of columns, and the fit."""
         data, X, y = self.load(target, features, complete=True)
         model = model_to_fit(spec, formula, cov, data.y)
-        if not is_linear(model):
+        if shortcut_of(model).expand is None:
             raise InputError(
                 f"{spec} needs its rows in memory. For a folder, use linear, poly, spline, ridge, "
                 "lasso or logistic."
