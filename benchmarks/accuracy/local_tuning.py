@@ -1,7 +1,7 @@
 """Vary each constant of the bandwidth's search, on the tuning cases only.
 
-Run `python benchmarks/accuracy/local_tuning.py [ROUNDS] [ROWS]`. Figures are the error over the best
-fixed bandwidth's, as geometric means over the cases. `local.py` judges on the other cases.
+Run `python benchmarks/accuracy/local_tuning.py [ROUNDS] [ROWS]`. Figures are the error over the
+best fixed bandwidth's, as geometric means over the cases. `local.py` judges on the other cases.
 """
 
 import sys
@@ -12,7 +12,7 @@ from local import CURVES, samples
 from local_cases import TUNING, TUNING_COLUMNS, best_error, error, uneven_samples
 from scipy.stats import gmean
 
-from biasvar.numerics.local.bandwidth import noise, pilot, search_columns
+from biasvar.numerics.local.bandwidth import adaptive, noise, pilot, search_columns
 
 CONSTANTS = {
     pilot: ("_PENALTY", "_ERRORS", "_SOFTNESS", "_MOST_EXCESS"),
@@ -21,8 +21,8 @@ CONSTANTS = {
 }
 
 
-def summary(cases):
-    ratios = [[error("auto", *rows) / best for rows, best in case] for case in cases]
+def summary(cases, bandwidth="auto"):
+    ratios = [[error(bandwidth, *rows) / best for rows, best in case] for case in cases]
     return "{:.2f}, {:.2f}".format(*gmean(np.quantile(ratios, [0.5, 0.9], axis=1), axis=1))
 
 
@@ -49,6 +49,10 @@ def main(rounds=30, rows=400):
                 with patch.object(module, name, value):
                     label = f"{module.__name__.rpartition('.')[2]}.{name} = {value:.3g}"
                     print("|", " | ".join([label, *map(summary, groups)]), "|")
+    for value in (0, 0.5, 1, 1.5, 2):
+        with patch.object(adaptive, "_ERRORS", value):
+            cells = [summary(cases, "adaptive") for cases in groups[:2]]
+            print("|", " | ".join([f"adaptive._ERRORS = {value}", *cells]), "| |")
 
 
 if __name__ == "__main__":

@@ -32,10 +32,19 @@ def test_one_column_is_near_the_best_fixed_bandwidth(case):
     for rows in samples(case, 30, 2000):
         best = min(error(h, *rows) for h in np.geomspace(0.2, 30, 16))
         ratios.append([error(h, *rows) / best for h in ("auto", "adaptive")])
-    auto, adaptive = np.transpose(ratios)
-    assert np.median(auto) < 1.5
-    assert np.quantile(auto, 0.9) < 5
-    assert np.median(adaptive) < 2  # where the truth is a line, it has nothing to adapt to
+    assert np.median(ratios, axis=0).max() < 1.5
+    assert np.quantile(ratios, 0.9, axis=0).max() < 5
+
+
+def test_adaptive_keeps_its_gain_on_a_peak_beside_a_noisy_tail():
+    rng, ratios = np.random.default_rng(0), []
+    for _ in range(9):
+        x = rng.normal(size=1000)
+        truth = x + 3 * np.exp(-((10 * x + 5) ** 2))
+        rows = x[:, None], rng.normal(truth, 0.5 * np.exp(x)), truth
+        best = min(error(h, *rows) for h in np.geomspace(0.05, 5, 12))
+        ratios.append(error("adaptive", *rows) / best)
+    assert np.median(ratios) < 0.6
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -117,7 +117,8 @@ class Fitted:
                 search, bins = search_line(points, stand_in, len(terms))
                 self.searches = [search]
                 if setting.bandwidth == "adaptive" and len(points) >= FEWEST_POINTS:
-                    return adaptive_blend(points, setting.kernel, setting.degree, bins)
+                    fixed = search.chosen
+                    return adaptive_blend(points, setting.kernel, setting.degree, bins, fixed)
             radii = np.array([self.searches[owner].chosen for owner in setting.owners])
         else:
             radii = setting.bandwidth

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from biasvar.numerics.arrays import BoolArray, FloatArray, IntArray
-from biasvar.numerics.local.bandwidth.pilot import fit_pilot
+from biasvar.numerics.local.bandwidth.pilot import Pilot, fit_pilot, rough_fits, seen_noise
 from biasvar.numerics.local.bandwidth.search import binned
 from biasvar.numerics.local.solvers.kernels import Kernel, polynomial_like
 from biasvar.numerics.local.solvers.line import Line
@@ -17,6 +17,7 @@ from biasvar.numerics.local.solvers.terms import all_terms
 FEWEST_POINTS = 8
 _BINS = 10_000
 _LEAST_SHARE = 1e-3
+_ERRORS = 1.0  # standard errors that are taken off the pilot's share
 
 
 @dataclass(frozen=True)
@@ -84,16 +85,41 @@ Curve = Smoother | Blend
 
 
 def adaptive_blend(
-    points: Points, kernel: Kernel, degree: int, least_bins: int, eager: bool = False
+    points: Points,
+    kernel: Kernel,
+    degree: int,
+    least_bins: int,
+    fixed: float | None = None,
+    eager: bool = False,
 ) -> Blend:
+    """The fit at a `fixed` radius keeps the share that the pilot does not clearly earn."""
     count = max(_BINS, least_bins)
     bins = points.standardized()
     bins = bins if 3 * count >= len(bins) else binned(bins, count)
-    pilot = fit_pilot(bins, polynomial_like(kernel), degree, eager=eager)
-    shares = np.where(pilot.shares < _LEAST_SHARE, 0, pilot.shares)
+    stand_in = polynomial_like(kernel)
+    pilot = fit_pilot(bins, stand_in, degree, eager=eager)
+    rungs, shares = pilot.rungs, pilot.shares
+    if fixed is not None:
+        earned = _earned_share(bins, pilot, *rough_fits(bins, stand_in, degree + 1, fixed))
+        rungs = [*rungs, (degree, fixed)]
+        shares = np.vstack([earned * shares, np.full(len(bins), 1 - earned)])
+    shares = np.where(shares < _LEAST_SHARE, 0, shares)
     used = np.flatnonzero(shares.any(axis=1))
     smoothers = [
         Smoother(Line(points, kernel, all_terms([0], power)), radius, cautious=True)
-        for power, radius in (pilot.rungs[rung] for rung in used)
+        for power, radius in (rungs[rung] for rung in used)
     ]
     return Blend(smoothers, bins.x[:, 0], shares[used] / shares.sum(axis=0))
+
+
+def _earned_share(points: Points, pilot: Pilot, fit: FloatArray, own: FloatArray) -> float:
+    """The s of least Mallows's Cp for fit + s (pilot − fit), less its standard error.
+
+    The pilot chooses anew at each place, so somewhere it may follow a few noisy rows that err
+    alike. A gain that rests on so few rows has a standard error as large as itself.
+    """
+    step, weight = pilot.fit - fit, points.weight / pilot.noise
+    variance = np.maximum(pilot.relative, seen_noise(points, fit, pilot.noise, pilot.relative))
+    gain = (weight * step) @ (points.y - fit) - variance @ (pilot.own - own)
+    gain -= _ERRORS * np.sqrt((weight * variance) @ step**2)
+    return float(np.clip(gain / (weight @ step**2 or np.inf), 0, 1))

@@ -27,12 +27,17 @@ _MOST_EXCESS = 100.0  # a squared residual this many times the variance is signa
 
 @dataclass(frozen=True)
 class Pilot:
-    """A rung is a degree and a radius. `shares` has a row for each, and a column for each point."""
+    """A rung is a degree and a radius. `shares` has a row for each, and a column for each point.
+
+    `own` is each point's share in its own fit, and `relative` its variance over the mean `noise`.
+    """
 
     rungs: list[tuple[int, float]]
     shares: FloatArray
     fit: FloatArray
+    own: FloatArray
     noise: float
+    relative: FloatArray
 
 
 def fit_pilot(
@@ -66,8 +71,7 @@ def fit_pilot(
         before, after = (points.weight * (points.y - each) ** 2 / level for each in (fit, next_fit))
         # Mallows's Cp, with each leverage charged at its own point's variance. That estimate is
         # low just where neighbours err alike, so the point's own residuals can raise it.
-        seen = (after + points.scatter / level) / (1 + points.spare)
-        seen = np.minimum(seen, _MOST_EXCESS * floored(relative))
+        seen = seen_noise(points, next_fit, level, relative)
         charge = np.maximum(_PENALTY * upper, 0 if eager else 2 * seen)
         mean, leverage = _mean_nearby(x, say, after - before + charge * (next_own - own), radius)
         risk = mean / leverage  # the weighted sum, since the leverage is 1 / total weight
@@ -76,7 +80,13 @@ def fit_pilot(
         fit, own = fit + taken * (next_fit - fit), own + taken * (next_own - own)
         shares[:rung] *= 1 - taken
         shares[rung] = taken
-    return Pilot(rungs, shares, fit, level)
+    return Pilot(rungs, shares, fit, own, level, relative)
+
+
+def seen_noise(points: Points, fit: FloatArray, level: float, relative: FloatArray) -> FloatArray:
+    """The variance that each point's own residuals show, over the mean `level`."""
+    squares = points.weight * (points.y - fit) ** 2 + points.scatter
+    return np.minimum(squares / level / (1 + points.spare), _MOST_EXCESS * floored(relative))
 
 
 def rough_fits(
