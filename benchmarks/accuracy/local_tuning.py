@@ -49,10 +49,11 @@ def main(rounds=30, rows=400):
                 with patch.object(module, name, value):
                     label = f"{module.__name__.rpartition('.')[2]}.{name} = {value:.3g}"
                     print("|", " | ".join([label, *map(summary, groups)]), "|")
-    for value in (0, 0.5, 1, 1.5, 2):
-        with patch.object(adaptive, "_ERRORS", value):
-            cells = [summary(cases, "adaptive") for cases in groups[:2]]
-            print("|", " | ".join([f"adaptive._ERRORS = {value}", *cells]), "| |")
+    for name in ("_PENALTY", "_ERRORS"):
+        for value in getattr(adaptive, name) * np.array([2 / 3, 1, 3 / 2]):
+            with patch.object(adaptive, name, value):
+                cells = [summary(cases, "adaptive") for cases in groups[:2]]
+                print("|", " | ".join([f"adaptive.{name} = {value:.3g}", *cells]), "| |")
 
 
 if __name__ == "__main__":

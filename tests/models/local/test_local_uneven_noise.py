@@ -36,6 +36,11 @@ def test_one_column_is_near_the_best_fixed_bandwidth(case):
     assert np.quantile(ratios, 0.9, axis=0).max() < 5
 
 
+def test_adaptive_does_not_follow_the_noisiest_rows_of_a_long_table():
+    for rows in samples("growing noise", 5, 100_000):
+        assert error("adaptive", *rows) < 3 * error("auto", *rows)
+
+
 def test_adaptive_keeps_its_gain_on_a_peak_beside_a_noisy_tail():
     rng, ratios = np.random.default_rng(0), []
     for _ in range(9):

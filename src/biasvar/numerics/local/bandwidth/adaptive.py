@@ -17,7 +17,8 @@ from biasvar.numerics.local.solvers.terms import all_terms
 FEWEST_POINTS = 8
 _BINS = 10_000
 _LEAST_SHARE = 1e-3
-_ERRORS = 1.0  # standard errors that are taken off the pilot's share
+_PENALTY = 3.0  # Mallows's is 2, but the pilot's leverage does not count its own choices
+_ERRORS = 1.5  # standard errors that are taken off the pilot's share
 
 
 @dataclass(frozen=True)
@@ -113,13 +114,13 @@ def adaptive_blend(
 
 
 def _earned_share(points: Points, pilot: Pilot, fit: FloatArray, own: FloatArray) -> float:
-    """The s of least Mallows's Cp for fit + s (pilot − fit), less its standard error.
+    """The s of least Mallows's Cp for fit + s (pilot − fit), less some standard errors.
 
     The pilot chooses anew at each place, so somewhere it may follow a few noisy rows that err
     alike. A gain that rests on so few rows has a standard error as large as itself.
     """
     step, weight = pilot.fit - fit, points.weight / pilot.noise
     variance = np.maximum(pilot.relative, seen_noise(points, fit, pilot.noise, pilot.relative))
-    gain = (weight * step) @ (points.y - fit) - variance @ (pilot.own - own)
+    gain = (weight * step) @ (points.y - fit) - _PENALTY / 2 * variance @ (pilot.own - own)
     gain -= _ERRORS * np.sqrt((weight * variance) @ step**2)
     return float(np.clip(gain / (weight @ step**2 or np.inf), 0, 1))
