@@ -12,7 +12,7 @@ from local import CURVES, samples
 from local_cases import TUNING, TUNING_COLUMNS, best_error, error, uneven_samples
 from scipy.stats import gmean
 
-from biasvar.numerics.local.bandwidth import noise, pilot, search_columns
+from biasvar.numerics.local.bandwidth import adaptive, noise, pilot, search_columns
 
 CONSTANTS = {
     pilot: ("_PENALTY", "_ERRORS", "_SOFTNESS", "_MOST_EXCESS"),
@@ -21,8 +21,8 @@ CONSTANTS = {
 }
 
 
-def summary(cases):
-    ratios = [[error("auto", *rows) / best for rows, best in case] for case in cases]
+def summary(cases, bandwidth="auto"):
+    ratios = [[error(bandwidth, *rows) / best for rows, best in case] for case in cases]
     return "{:.2f}, {:.2f}".format(*gmean(np.quantile(ratios, [0.5, 0.9], axis=1), axis=1))
 
 
@@ -49,6 +49,11 @@ def main(rounds=30, rows=400):
                 with patch.object(module, name, value):
                     label = f"{module.__name__.rpartition('.')[2]}.{name} = {value:.3g}"
                     print("|", " | ".join([label, *map(summary, groups)]), "|")
+    for name in ("_PENALTY", "_ERRORS"):
+        for value in getattr(adaptive, name) * np.array([2 / 3, 1, 3 / 2]):
+            with patch.object(adaptive, name, value):
+                cells = [summary(cases, "adaptive") for cases in groups[:2]]
+                print("|", " | ".join([f"adaptive.{name} = {value:.3g}", *cells]), "| |")
 
 
 if __name__ == "__main__":
