@@ -15,6 +15,7 @@ from biasvar.models.linear.summary import LogisticSummary, listed
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.glm import logistic
 from biasvar.numerics.glm.logistic_inference import covariance_root, refit, separating_columns
+from biasvar.numerics.glm.penalties import Penalty
 from biasvar.numerics.linear.row_order import Order, judge_order, some_runs
 from biasvar.numerics.sums.matrices import Matrix
 from biasvar.numerics.sums.moments import Spread
@@ -85,15 +86,13 @@ class Logistic(LinearClassifier):
         what = f"The Hessian of {size:,} coefficients"
         check_memory(8 * size**2, what, "Use fewer columns or classes.")
         if self.alpha > 0:
-            penalty = logistic.Penalty(
-                self.alpha, Spread.of(rows).scale(self.standardize), absolute
-            )
+            penalty = Penalty(self.alpha, Spread.of(rows).scale(self.standardize), absolute)
         self._limit = fit = logistic.fit_logistic(rows, classes, penalty)
         self.separated_ = fit.status in ("separated", "diverging")
         self.separating_: list[str] = []
         if self.separated_:
             self.separating_ = self._named(separating_columns(rows, classes, fit))
-            penalty = logistic.Penalty(PRIOR_SD**-2, Spread.of(rows).scale())
+            penalty = Penalty(PRIOR_SD**-2, Spread.of(rows).scale())
             fit = logistic.fit_logistic(rows, classes, penalty)
             warnings.warn(self._separation_note(), SeparationWarning, stacklevel=4)
         if fit.status != "converged":

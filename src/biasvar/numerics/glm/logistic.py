@@ -12,15 +12,17 @@ import numpy as np
 from scipy.linalg import helmert
 
 from biasvar.numerics.arrays import BoolArray, FloatArray
-from biasvar.numerics.glm.coded_likelihood import CodedLikelihood, along
-from biasvar.numerics.glm.likelihood import Likelihood, kronecker
-from biasvar.numerics.glm.newton import FINE, ROUGH, Absolute, Quadratic, Status, minimise
-from biasvar.numerics.glm.separation import only_flat
-from biasvar.numerics.linear.factor import WORST_CHOLESKY, factorise
+from biasvar.numerics.glm.likelihood import kronecker
+from biasvar.numerics.glm.multinomial import cross_entropy
+from biasvar.numerics.glm.newton import FINE, ROUGH, Status, minimise
+from biasvar.numerics.glm.penalties import Penalty, Quadratic
+from biasvar.numerics.glm.separation import only_flat, watch_separation
+from biasvar.numerics.glm.turned import along, turned
+from biasvar.numerics.linear.factor import factorise
 from biasvar.numerics.linear.ridge import Spectrum, ridge_penalty, span_of_rows
 from biasvar.numerics.linear.wide import Wide
 from biasvar.numerics.sums.moments import Spread
-from biasvar.numerics.sums.rows import Block, Rows, Source, is_coded
+from biasvar.numerics.sums.rows import Rows, Source, is_coded
 
 _SAMPLE_SHARE = 1 / 12
 _SAMPLE_ROWS_A_PARAMETER = 20
@@ -33,28 +35,6 @@ _MANY_ROWS = 10_000
 _CHEAP_HESSIAN = 30  # parameters
 _WORST_UNWHITENED = 1e9
 _WORST_UNCENTRED_L1 = 1e4  # its steps solve for θ itself, so their rounding does not die away
-
-
-@dataclass(frozen=True)
-class Penalty:
-    """alpha·Σ(scale·b)²/2, or alpha·Σ|scale·b| if `absolute`, over every class's slopes."""
-
-    alpha: float
-    scale: FloatArray
-    absolute: bool = False
-
-    def on(self, axes: FloatArray, copies: int) -> Quadratic | Absolute:
-        """Express the penalty in parameters whose slopes are `axes` (a matrix or a diagonal)."""
-        scale = np.sqrt(ridge_penalty(1.0, self.scale))
-        if self.absolute:
-            return Absolute(np.tile(np.append(0.0, self.alpha * scale * axes), copies))
-        one_class = np.zeros((axes.shape[-1] + 1,) * 2)
-        if axes.ndim == 1:
-            one_class[1:, 1:] = np.diag(self.alpha * (scale * axes) ** 2)
-        else:
-            root = scale[:, None] * axes
-            one_class[1:, 1:] = self.alpha * (root.T @ root)
-        return Quadratic(kronecker(np.eye(copies), one_class))
 
 
 @dataclass(frozen=True)
@@ -106,7 +86,7 @@ def _in_span_of_rows(rows: Rows, classes: int, penalty: Penalty) -> LogisticFit:
     start = _intercepts_alone(class_weights(rows, classes), contrast, scores.shape[1])
     ones, spread = np.ones(scores.shape[1]), wide.spread
     cost = replace(penalty, scale=ones).on(ones, len(start))
-    likelihood = Likelihood(Rows(scores, rows.y, rows.weights), contrast)
+    likelihood = cross_entropy(Rows(scores, rows.y, rows.weights), contrast)
     best = minimise(likelihood, cost, start.ravel(), spread.weight, FINE)
     theta = best.theta.reshape(start.shape)
     coef = np.column_stack([theta[:, 0], to_slopes(theta[:, 1:])])
@@ -127,7 +107,7 @@ def _by_working_set(rows: Source, classes: int, penalty: Penalty) -> LogisticFit
     contrast = _contrast(classes, absolute=True)
     coef = _intercepts_alone(class_weights(rows, classes), contrast, rows.shape[1])
     while True:
-        gradient = Likelihood(rows, contrast).evaluate(coef.ravel())[1].reshape(coef.shape)
+        gradient = cross_entropy(rows, contrast).evaluate(coef.ravel())[1].reshape(coef.shape)
         pull = np.abs(gradient[:, 1:]).max(axis=0) / penalty.scale
         wanting = np.count_nonzero(pull[~chosen] > penalty.alpha)
         if fit and tolerance == FINE and not wanting:
@@ -178,11 +158,11 @@ def _from_sample(
     start, centre = rough.coef.copy(), rough.centre
     worst = _WORST_UNCENTRED_L1 if penalty and penalty.absolute else _WORST_UNWHITENED
     ones = np.ones(rows.shape[1])
+    whole, part = cross_entropy(rows, rough.contrast), cross_entropy(sample, rough.contrast)
     if is_coded(rows) or rough.condition * rough.off_centre**2 > worst:
-        whole, part = (turned(each, rough.contrast, centre, ones) for each in (rows, sample))
+        whole, part = turned(whole, centre, ones), turned(part, centre, ones)
     else:
         start[:, 0], centre = _level_at_zero(rough), np.zeros_like(centre)
-        whole, part = Likelihood(rows, rough.contrast), Likelihood(sample, rough.contrast)
     theta = start.ravel()
     guess = part.expand(theta)[2] / share
     cost = penalty.on(ones, len(rough.coef)) if penalty else Quadratic()
@@ -205,7 +185,7 @@ def _by_newton(
     contrast = _contrast(classes, bool(penalty and penalty.absolute))
     shares = class_weights(rows, classes) / spread.weight
     theta = _intercepts_alone(shares, contrast, axes.shape[-1])
-    likelihood = turned(rows, contrast, spread.mean, axes, condition)
+    likelihood = turned(cross_entropy(rows, contrast), spread.mean, axes, condition)
     cost = penalty.on(axes, len(theta)) if penalty else Quadratic()
     if start is not None and start[:, 1:].any():
         warm = parameters_of(start, np.zeros(len(kept)), spread, axes)
@@ -218,8 +198,8 @@ def _by_newton(
         # At the start every row has the same probabilities, and the columns are orthonormal.
         curvature = contrast.T @ (np.diag(shares[1:]) - np.outer(shares[1:], shares[1:])) @ contrast
         guess = kronecker(curvature, np.diag(np.append(spread.weight, np.ones(axes.shape[1]))))
-    least_weight = None if penalty else rows.sum(_least_weight, min)
-    best = minimise(likelihood, cost, theta.ravel(), spread.weight, tolerance, guess, least_weight)
+    watch = None if penalty else watch_separation(likelihood)
+    best = minimise(likelihood, cost, theta.ravel(), spread.weight, tolerance, guess, watch)
     if best.status == "diverging" and tolerance == FINE and only_flat(likelihood, best.drift):
         best = minimise(likelihood, cost, theta.ravel(), spread.weight, tolerance)
     theta, drift = best.theta.reshape(theta.shape), best.drift.reshape(theta.shape)
@@ -248,20 +228,6 @@ def _intercepts_alone(shares: FloatArray, contrast: FloatArray, columns: int) ->
     return theta
 
 
-def turned(
-    rows: Source, contrast: FloatArray, centre: FloatArray, axes: FloatArray, condition: float = 1.0
-) -> Likelihood:
-    """The likelihood of (X − centre) along the axes, whose `condition` magnifies rounding."""
-    if is_coded(rows) and condition < WORST_CHOLESKY:
-        return CodedLikelihood(rows, contrast, centre, axes)
-
-    def turn(X: FloatArray) -> FloatArray:
-        # Column by column in memory, which is the faster way to scale the rows.
-        return (X - centre) * axes if axes.ndim == 1 else (axes.T @ (X - centre).T).T
-
-    return Likelihood(rows.mapped(turn), contrast)
-
-
 def coordinates(
     rows: Source, penalty: Penalty | None
 ) -> tuple[Spread, FloatArray, BoolArray, float]:
@@ -286,7 +252,3 @@ def coordinates(
 def class_weights(rows: Source, classes: int) -> FloatArray:
     total = rows.sum(lambda block: np.bincount(block.y.astype(np.intp), block.weights, classes))
     return total.astype(np.float64)
-
-
-def _least_weight(block: Block) -> float:
-    return 1.0 if block.weights is None else float(block.weights.min())

@@ -3,15 +3,10 @@
 import numpy as np
 
 from biasvar.numerics.arrays import BoolArray, FloatArray
-from biasvar.numerics.glm.logistic import (
-    LogisticFit,
-    Penalty,
-    coordinates,
-    fit_logistic,
-    parameters_of,
-    turned,
-)
-from biasvar.numerics.glm.newton import Quadratic
+from biasvar.numerics.glm.logistic import LogisticFit, coordinates, fit_logistic, parameters_of
+from biasvar.numerics.glm.multinomial import cross_entropy
+from biasvar.numerics.glm.penalties import Penalty, Quadratic
+from biasvar.numerics.glm.turned import turned
 from biasvar.numerics.sums.rows import Source
 
 
@@ -25,7 +20,7 @@ def covariance_root(
     spread, axes, _, condition = coordinates(rows, penalty)
     copies, width = len(fit.coef), axes.shape[1] + 1
     theta = parameters_of(fit.coef, fit.centre, spread, axes)
-    likelihood = turned(rows, fit.contrast, spread.mean, axes, condition)
+    likelihood = turned(cross_entropy(rows, fit.contrast), spread.mean, axes, condition)
     hessian = information = likelihood.expand(theta.ravel())[2]
     if (
         penalty

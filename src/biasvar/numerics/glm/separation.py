@@ -1,13 +1,30 @@
-"""Tell a likelihood that has no maximum from one that is only very flat about it."""
+"""Tell a likelihood of classes that has no maximum from one that is only very flat about it."""
 
 import numpy as np
 from scipy.optimize import linprog
 
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.glm.likelihood import Likelihood
-from biasvar.numerics.sums.rows import is_coded
+from biasvar.numerics.glm.newton import Watch
+from biasvar.numerics.sums.rows import Block, is_coded, long_block
 
 _MOST_CELLS = 100_000  # of the linear programme
+
+
+def watch_separation(likelihood: Likelihood) -> Watch:
+    rows = likelihood.rows
+
+    def proves_minimum(step: FloatArray) -> bool:
+        # If Newton's step moves no log odds by 1, it yields positive multipliers under which the
+        # rows' signed features cancel, and so proves that no direction separates the classes.
+        def reach(block: Block) -> float:
+            scores = likelihood.scores(block, step)
+            return float((scores.max(axis=0, initial=0) - scores.min(axis=0, initial=0)).max())
+
+        return rows.sum(reach, max, long_block(rows)) < 0.5
+
+    least_weight = rows.sum(lambda b: 1.0 if b.weights is None else float(b.weights.min()), min)
+    return Watch(0.69 * least_weight, proves_minimum)  # a wrong row costs at least log 2
 
 
 def only_flat(likelihood: Likelihood, drift: FloatArray) -> bool:

@@ -21,9 +21,8 @@ from biasvar.models.linear.least_squares import LeastSquares
 from biasvar.models.linear.logistic import Logistic
 from biasvar.models.linear.ridge import Ridge
 from biasvar.numerics.arrays import BoolArray, FloatArray
-from biasvar.numerics.glm.likelihood import Likelihood
-from biasvar.numerics.glm.logistic import Penalty
-from biasvar.numerics.glm.newton import Absolute, Quadratic
+from biasvar.numerics.glm.multinomial import cross_entropy
+from biasvar.numerics.glm.penalties import Absolute, Penalty, Quadratic
 from biasvar.numerics.sums.rows import Block, Rows
 from biasvar.study.data.sample import LARGE
 from biasvar.study.data.target import Target
@@ -62,7 +61,7 @@ class _Local:
         Z, theta = self.design(block), self.theta.ravel()
         if self.contrast is None:
             return np.vstack([Z.T @ Z, (Z @ theta - block.y) @ Z])
-        _, gradient, hessian = Likelihood(Rows(Z[:, 1:], block.y), self.contrast).expand(theta)
+        _, gradient, hessian = cross_entropy(Rows(Z[:, 1:], block.y), self.contrast).expand(theta)
         return np.vstack([hessian, gradient])
 
     # These let a loss treat one set of parameters as a fitted model of the design's rows.
