@@ -12,7 +12,7 @@ from biasvar.frames.columns import Cells, Column, read_column
 from biasvar.frames.inputs import as_array, as_frame
 from biasvar.frames.text import labels_judged
 from biasvar.numerics.arrays import FloatArray, IntArray
-from biasvar.numerics.sums.matrices import Coded, ColumnStack, Matrix
+from biasvar.numerics.sums.matrices import Coded, Matrix, SeparateColumns
 from biasvar.numerics.sums.rows import map_rows
 
 _NUMERIC = re.compile(r"(u?int|float)(8|16|32|64)")
@@ -150,7 +150,7 @@ def _worth_stacking(rows: int, columns: int) -> bool:
 
 def side_by_side(columns: list[NDArray[Any]]) -> Matrix:
     if _worth_stacking(len(columns[0]), len(columns)):
-        return ColumnStack(columns)
+        return SeparateColumns(columns)
     return np.array(columns, dtype=np.float64).T
 
 

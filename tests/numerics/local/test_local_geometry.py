@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from biasvar.numerics.local.solvers.balls import nearest_distances
-from biasvar.numerics.local.solvers.points import sort_values
+from biasvar.numerics.local.solvers.sorting import sort_values
 from biasvar.numerics.local.solvers.tiles import Tiles
 
 DRAWS = [

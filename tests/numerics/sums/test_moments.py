@@ -6,8 +6,8 @@ from reference import linear as plain
 
 from biasvar.numerics.linear.factor import by_cholesky
 from biasvar.numerics.linear.least_squares import solve_factor
-from biasvar.numerics.sums.gram import by_kernel
 from biasvar.numerics.sums.moments import Moments
+from biasvar.numerics.sums.one_pass import by_kernel
 from biasvar.numerics.sums.rows import Block, Rows
 
 

@@ -40,7 +40,7 @@ class Cost(Protocol):
     def step(self, theta: FloatArray, gradient: FloatArray, hessian: FloatArray) -> NewtonStep: ...
 
 
-class Watch(NamedTuple):
+class Existence(NamedTuple):
     """How to tell whether a minimum exists: a loss under `floor` proves that none does."""
 
     floor: float
@@ -50,7 +50,7 @@ class Watch(NamedTuple):
 @dataclass(frozen=True)
 class Minimum:
     """Where the search ended. Without a penalty the loss may have no minimum: "separated" means
-    that it fell under a `Watch`'s floor, and "diverging" that it falls for ever along `drift`."""
+    that it fell under the watched floor, and "diverging" that it falls for ever along `drift`."""
 
     status: Status
     theta: FloatArray
@@ -65,7 +65,7 @@ def minimise(
     weight: float,
     tolerance: float,
     guess: FloatArray | None = None,
-    watch: Watch | None = None,
+    watch: Existence | None = None,
 ) -> Minimum:
     """Search from θ. Given a `guess` at the Hessian, update it, and compute one only if need be.
 

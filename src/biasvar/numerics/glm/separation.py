@@ -5,13 +5,13 @@ from scipy.optimize import linprog
 
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.glm.likelihood import Likelihood
-from biasvar.numerics.glm.newton import Watch
+from biasvar.numerics.glm.newton import Existence
 from biasvar.numerics.sums.rows import Block, is_coded, long_block
 
 _MOST_CELLS = 100_000  # of the linear programme
 
 
-def watch_separation(likelihood: Likelihood) -> Watch:
+def watch_separation(likelihood: Likelihood) -> Existence:
     rows = likelihood.rows
 
     def proves_minimum(step: FloatArray) -> bool:
@@ -24,7 +24,7 @@ def watch_separation(likelihood: Likelihood) -> Watch:
         return rows.sum(reach, max, long_block(rows)) < 0.5
 
     least_weight = rows.sum(lambda b: 1.0 if b.weights is None else float(b.weights.min()), min)
-    return Watch(0.69 * least_weight, proves_minimum)  # a wrong row costs at least log 2
+    return Existence(0.69 * least_weight, proves_minimum)  # a wrong row costs at least log 2
 
 
 def only_flat(likelihood: Likelihood, drift: FloatArray) -> bool:

@@ -11,10 +11,9 @@ import numpy as np
 from biasvar.numerics.arrays import FloatArray
 from biasvar.numerics.linear.active_set import l1_path
 from biasvar.numerics.linear.copies import units_of
-from biasvar.numerics.linear.folds import Fold, deal_folds, select
+from biasvar.numerics.linear.folds import deal_folds, select
 from biasvar.numerics.linear.wide import Wide
 from biasvar.numerics.runtime.threads import map_threads
-from biasvar.numerics.sums.matrices import ColumnStack
 from biasvar.numerics.sums.moments import Moments, Spread
 from biasvar.numerics.sums.rows import Rows, Source
 
@@ -22,7 +21,6 @@ Output = TypeVar("Output")
 
 FOLDS = 10
 _ALPHAS = 100
-_MOST_GATHERED = 2**23  # cells
 _WORTH_THREADS = 2**16  # cells
 
 
@@ -88,7 +86,7 @@ def cross_validate(source: Source, standardize: bool) -> tuple[Problem, FloatArr
         rows = source.sample(count)
         dealt = len(folds := deal_folds(rows, FOLDS, units.tally))
         if count > columns:
-            parts = _fold_moments(rows, folds)
+            parts = _each(lambda k: Moments.of(select(rows, folds[k])), dealt, count * columns)
     if count > columns:
         problem = Problem.of_moments(reduce(operator.add, parts), standardize)
     else:
@@ -112,27 +110,6 @@ def cross_validate(source: Source, standardize: bool) -> tuple[Problem, FloatArr
         return problem, alphas, np.full(len(alphas), np.inf)
     errors = _each(from_sums if count > columns else from_rows, dealt, 16 * columns**2)
     return problem, alphas, np.sum(errors, axis=0) / problem.spread.weight
-
-
-def _fold_moments(rows: Rows, folds: list[Fold]) -> list[Moments]:
-    """Where columns lie apart, each fold would read them all, so a few are gathered at once."""
-    apart = isinstance(rows.X, ColumnStack)
-    fold_cells = len(folds[0][0]) * rows.shape[1]
-    together = int(np.clip(_MOST_GATHERED // fold_cells, 1, FOLDS // 2)) if apart else 1
-
-    def measure(group: int) -> list[Moments]:
-        some = folds[group * together :][:together]
-        if len(some) == 1:
-            return [Moments.of(select(rows, some[0]))]
-        X = rows.X[np.concatenate([held for held, _ in some])]
-        pieces = np.split(X, np.cumsum([len(held) for held, _ in some[:-1]]))
-        return [
-            Moments.of(Rows(piece, rows.y[held], weights))
-            for piece, (held, weights) in zip(pieces, some, strict=True)
-        ]
-
-    groups = _each(measure, -(-len(folds) // together), fold_cells * len(folds))
-    return [moments for group in groups for moments in group]
 
 
 def _each(function: Callable[[int], Output], count: int, cells: int) -> list[Output]:

@@ -12,7 +12,6 @@ from biasvar.numerics.linear import doubled
 from biasvar.numerics.linear.factor import Factor
 from biasvar.numerics.linear.least_squares import Solution
 from biasvar.numerics.linear.wide import Wide
-from biasvar.numerics.runtime.compiled import kernel
 from biasvar.numerics.sums.matrices import Matrix, dense
 from biasvar.numerics.sums.moments import EPSILON, Spread
 from biasvar.numerics.sums.products import times
@@ -91,12 +90,16 @@ class Spectrum:
         coef, inverse = self.shrunk(alphas), 1 / (self.values[:, None] + alphas)
 
         def squares(block: Block, scores: FloatArray) -> FloatArray:
-            total = np.zeros(len(alphas))
-            fitted, leverage = scores @ coef, np.square(scores, out=scores) @ inverse
             weights = block.weighted(np.ones(len(scores)))
-            y = block.y - self.y_mean
-            _add_left_out(fitted, leverage, y, weights, tally, 1 / self.spread.weight, total)
-            return total
+            errors = scores @ coef
+            errors -= (block.y - self.y_mean)[:, None]
+            leverage = np.square(scores, out=scores) @ inverse
+            leverage += 1 / self.spread.weight
+            if block.weights is not None and not tally:
+                leverage *= weights[:, None]
+            with np.errstate(all="ignore"):  # a row may decide its own fit
+                errors /= np.subtract(1, leverage, out=leverage)
+                return weights @ np.square(errors, out=errors)
 
         if self.scores is None:
             mean, axes = self.spread.mean, self.axes
@@ -191,20 +194,3 @@ def ridge_penalty(alpha: float, scale: FloatArray) -> FloatArray:
 def _unit(scale: FloatArray) -> FloatArray:
     """Each column's scale, or zero for a constant column."""
     return np.where(scale < np.inf, scale, 0.0)
-
-
-@kernel
-def _add_left_out(
-    fitted: FloatArray,
-    leverage: FloatArray,
-    y: FloatArray,
-    weights: FloatArray,
-    tally: bool,
-    mean_leverage: float,
-    total: FloatArray,
-) -> None:
-    for i in range(len(y)):
-        value, weight, removed = y[i], weights[i], 1.0 if tally else weights[i]
-        for k in range(len(total)):
-            error = (value - fitted[i, k]) / (1 - removed * (mean_leverage + leverage[i, k]))
-            total[k] += weight * error * error

@@ -17,8 +17,9 @@ from biasvar.numerics.local.robust import robust_fit
 from biasvar.numerics.local.solvers.cloud import Cloud
 from biasvar.numerics.local.solvers.kernels import Kernel, polynomial_like
 from biasvar.numerics.local.solvers.line import Line
-from biasvar.numerics.local.solvers.points import Points, SortedRows, gathered
+from biasvar.numerics.local.solvers.points import Points, SortedRows
 from biasvar.numerics.local.solvers.smoother import Smoother
+from biasvar.numerics.local.solvers.sorting import gathered
 from biasvar.numerics.local.solvers.terms import all_terms, estimable
 
 

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from llvmlite import ir  # type: ignore[import-untyped]
-from numba.extending import intrinsic, is_jitted
+from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _SOURCES = hashlib.sha256(
@@ -41,16 +40,3 @@ def _compiled(function: Function, **options: Any) -> Function:
         index = cast(Any, compiled)._cache._cache_file
         index._source_stamp = index._source_stamp, _SOURCES
     return cast(Function, compiled)
-
-
-def _type_prefetch(_context: Any, address: Any) -> Any:
-    def build(_context: Any, builder: Any, _signature: Any, operands: Any) -> None:
-        word, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
-        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
-        function = builder.module.declare_intrinsic("llvm.prefetch", (), kind)
-        builder.call(function, [builder.inttoptr(operands[0], pointer), word(0), word(2), word(1)])
-
-    return numba.void(address), build
-
-
-prefetch: Any = intrinsic(_type_prefetch)  # a hint to the cache, harmless at any address

@@ -2,71 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from biasvar.numerics.arrays import FloatArray, IntArray
 
-_EVENLY = np.empty(0, dtype=np.intp)
 
-
-class Lines(NamedTuple):
-    """Rows or columns in memory, so that one compiled kernel serves every layout.
-
-    They begin `stride` cells apart, unless `starts` lists where.
-    """
-
-    cells: FloatArray
-    stride: int
-    by_row: bool
-    starts: IntArray = _EVENLY
-
-
-class ColumnStack:
-    """Columns that lie apart in memory, as a frame's do."""
+class SeparateColumns:
+    """A frame's columns, which are put side by side only a block of rows at a time."""
 
     def __init__(self, columns: Sequence[NDArray[Any]]) -> None:
-        self.columns, self.first, self.shape = columns, 0, (len(columns[0]), len(columns))
-        self._lines = None
-        if all(c.dtype == np.float64 and c.flags.c_contiguous and c.flags.aligned for c in columns):
-            # One view spans them all. What lies between them must never be read.
-            addresses = np.array([column.ctypes.data for column in columns], dtype=np.intp)
-            starts = (addresses - addresses.min()) // 8
-            span = (int(starts.max()) + self.shape[0],)
-            cells = as_strided(columns[starts.argmin()], span, (8,), writeable=False)
-            self._lines = Lines(cells, self.shape[0], False, starts)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ColumnStack, (self._columns(slice(None)),)
+        self.columns, self.shape = columns, (len(columns[0]), len(columns))
 
     def __getitem__(self, rows: slice | IntArray) -> FloatArray:
-        if isinstance(rows, slice):
-            return np.array(self._columns(rows), dtype=np.float64).T
-        result = np.empty((self.shape[1], len(rows)))
-        for column, out in zip(self._columns(slice(None)), result, strict=True):
-            if column.dtype == np.float64 and column.flags.c_contiguous:
-                column.take(rows, out=out, mode="clip")  # this lets other threads run
-            else:
-                out[:] = column[rows]
-        return result.T
+        return np.array([column[rows] for column in self.columns], dtype=np.float64).T
 
-    def part(self, rows: slice | IntArray) -> "Matrix":
-        if not isinstance(rows, slice):
-            return self[rows]
-        window, span = object.__new__(ColumnStack), range(self.shape[0])[rows]
-        window.columns, window._lines = self.columns, self._lines
-        window.first, window.shape = self.first + span.start, (len(span), self.shape[1])
-        return window
-
-    def lines(self) -> Lines | None:
-        return self._lines and self._lines._replace(cells=self._lines.cells[self.first :])
-
-    def _columns(self, rows: slice) -> list[NDArray[Any]]:
-        span = range(self.first, self.first + self.shape[0])[rows]
-        return [column[span.start : span.stop] for column in self.columns]
+    part = __getitem__
 
 
 @dataclass(frozen=True)
@@ -136,7 +89,7 @@ class Selection:
         return part(self.matrix, self.rows[rows])
 
 
-Matrix: TypeAlias = NDArray[Any] | ColumnStack | Coded | Selection
+Matrix: TypeAlias = NDArray[Any] | SeparateColumns | Coded | Selection
 
 
 def part(X: Matrix, rows: slice | IntArray) -> Matrix:
@@ -146,19 +99,3 @@ def part(X: Matrix, rows: slice | IntArray) -> Matrix:
 
 def dense(X: Matrix) -> FloatArray:
     return np.asarray(X if isinstance(X, np.ndarray) else X[:], dtype=np.float64)
-
-
-def as_lines(matrix: Matrix) -> Lines:
-    if isinstance(matrix, ColumnStack) and (lines := matrix.lines()):
-        return lines
-    X = dense(matrix)
-    if min(X.strides) != X.itemsize or X.strides[0] == X.strides[1] or not X.flags.aligned:
-        X = np.asfortranarray(X)
-        cells, stride, by_row = X.ravel("F"), len(X), False
-    else:
-        stride, by_row = max(X.strides) // X.itemsize, X.strides[1] == X.itemsize
-        count, length = X.shape if by_row else X.shape[::-1]
-        span = ((count - 1) * stride + length,)
-        cells = X.ravel("K") if X.flags.forc else as_strided(X, span, (X.itemsize,))
-    cells.flags.writeable = False
-    return Lines(cells, stride, by_row)

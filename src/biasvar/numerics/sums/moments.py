@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from biasvar.numerics.arrays import BoolArray, FloatArray
-from biasvar.numerics.sums.gram import by_blas, by_codes, by_kernel, shifted
+from biasvar.numerics.sums.gram import by_blas, by_codes, shifted
 from biasvar.numerics.sums.matrices import Coded
+from biasvar.numerics.sums.one_pass import by_kernel
 from biasvar.numerics.sums.products import NotFiniteError
 from biasvar.numerics.sums.rows import Block, Rows, Source, is_coded, long_block
 

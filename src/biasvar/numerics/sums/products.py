@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from biasvar.numerics.arrays import FloatArray, IntArray
-from biasvar.numerics.runtime.compiled import summing_kernel
-from biasvar.numerics.sums.matrices import Coded, Matrix, as_lines, dense
+from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.sums.matrices import Coded, Matrix, dense
+from biasvar.numerics.sums.one_pass import centred_dots
 
 _WORTH_COMPILING = 2**17  # cells
 _FEW_OUTPUTS = 2
-_STRIP = 1024  # rows
 
 
 class NotFiniteError(ArithmeticError):
@@ -26,11 +25,9 @@ def times(X: Matrix, centre: FloatArray, M: FloatArray) -> FloatArray:
         return result
     count, width = X.shape
     if count * width >= _WORTH_COMPILING and 0 < M.size <= _FEW_OUTPUTS * width:
-        vectors = np.array(M.reshape(width, -1).T, order="C")
-        result = np.zeros((len(vectors), count))
-        _add_dots(*as_lines(X), np.array(centre), vectors, result)
+        result = centred_dots(dense(X), centre, M)
         if np.isfinite(result).all():
-            return result.T.reshape(count, *M.shape[1:])
+            return result
     if not np.isfinite(cells := dense(X)).all():
         raise NotFiniteError
     return (cells - centre) @ M
@@ -46,29 +43,3 @@ def transposed_times(X: Matrix, centre: FloatArray, V: FloatArray) -> FloatArray
         sums = np.array([np.bincount(label.codes, v, label.width + 1) for v in V])
         result[:, columns] = sums[:, :-1] - np.outer(sums.sum(axis=1), centre[columns])
     return result
-
-
-@summing_kernel
-def _add_dots(
-    cells: FloatArray,
-    stride: int,
-    by_row: bool,
-    starts: IntArray,
-    centre: FloatArray,
-    vectors: FloatArray,
-    result: FloatArray,
-) -> None:
-    for start in range(0, result.shape[1], _STRIP):
-        count = _STRIP if start + _STRIP < result.shape[1] else result.shape[1] - start
-        for k in range(len(vectors)):
-            vector, out = vectors[k], result[k, start:]
-            for i in range(count if by_row else 0):
-                first, total = np.uintp((start + i) * stride), 0.0
-                for j in range(len(centre)):
-                    total += (cells[first + np.uintp(j)] - centre[j]) * vector[j]
-                out[i] = total
-            for j in range(0 if by_row else len(centre)):
-                column = cells[(starts[j] if len(starts) else j * stride) + start :]
-                at, slope = centre[j], vector[j]
-                for i in range(count):
-                    out[i] += (column[i] - at) * slope

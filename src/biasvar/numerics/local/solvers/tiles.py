@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from biasvar.numerics.arrays import FloatArray, IntArray
-from biasvar.numerics.local.solvers.points import ranges, sort_values
+from biasvar.numerics.local.solvers.sorting import ranges, sort_values
 
 
 @dataclass(frozen=True)
