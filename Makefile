@@ -33,7 +33,7 @@ check-install:
 	$(PYTHON) .ci/check_install.py
 
 bench: .venv/bench-ready
-	for name in sweep first_calls studies linear local files cluster; do \
+	for name in sweep first_calls studies linear local tricks files cluster; do \
 		$(BIN)/python benchmarks/speed/$$name.py || exit; \
 	done
 
