@@ -15,7 +15,6 @@ _FLAT = 1e-11
 _NO_CURVATURE = 1e-7  # a Cholesky pivot that may be all rounding
 _SLOW = 0.5  # of the last decrement
 _DEAR_HESSIAN = 70  # parameters; with fewer, a new one is worth less patience
-_EXPONENTIAL = 0.6  # of the decrement; a step gains 0.5 on a parabola, and 0.63 on an exponential
 _MOST_STEPS = 200
 _MOST_RETREATS = 40
 
@@ -34,8 +33,6 @@ class Objective(Protocol):
 class Cost(Protocol):
     """A penalty, which can step to the minimum of itself plus a parabola about θ."""
 
-    @property
-    def smooth(self) -> bool: ...
     def value(self, theta: FloatArray) -> float: ...
     def step(self, theta: FloatArray, gradient: FloatArray, hessian: FloatArray) -> NewtonStep: ...
 
@@ -71,7 +68,7 @@ def minimise(
 
     `weight` is the rows' total. With a `watch`, the columns must be orthonormal.
     """
-    watching, last, flat_steps, stretch = watch is not None, np.inf, 0, 1.0
+    watching, last, flat_steps = watch is not None, np.inf, 0
     if exact := guess is None:
         loss, gradient, hessian = objective.expand(theta)
     else:
@@ -100,18 +97,15 @@ def minimise(
             loss += float((gradient + hessian @ step / 2) @ step)
             return Minimum("converged", theta + step, loss, step)
         here, exact, last = loss + penalty.value(theta), guess is None, decrement
-        damping, step = 0.0, step * stretch
+        damping = 0.0
         for _ in range(_MOST_RETREATS):
             there = objective.expand(theta + step) if exact else objective.evaluate(theta + step)
             gain = here - there[0] - penalty.value(theta + step)
-            if gain >= 1e-4 * decrement - 1e-12 * (here + weight):
+            if gain >= 1e-4 * decrement - 1e-12 * (abs(here) + weight):
                 break
             # Shortening the step would also stall the directions in which it was right.
             damping = 2 * damping + decrement / float(step @ first @ step)
             step, decrement, _ = penalty.step(theta, gradient, hessian + damping * first)
-        # Where it has no minimum the loss is an exponential, and Newton's steps are too short.
-        short = exact and penalty.smooth and gain > _EXPONENTIAL * decrement * stretch**0.5
-        stretch = 2.0 if short and not damping else 1.0
         hessian = there[-1] if exact else _bfgs(hessian, step, there[1] - gradient)
         theta, loss, gradient = theta + step, there[0], there[1]
     return Minimum("stalled", theta, loss, theta)

@@ -17,7 +17,6 @@ class Quadratic:
     """The penalty ½θ'Mθ."""
 
     matrix: FloatArray | None = None
-    smooth = True
 
     def value(self, theta: FloatArray) -> float:
         return 0.0 if self.matrix is None else float(theta @ self.matrix @ theta / 2)
@@ -36,7 +35,6 @@ class Absolute:
     """The penalty Σ costs·|θ|."""
 
     costs: FloatArray
-    smooth = False
 
     def value(self, theta: FloatArray) -> float:
         return float(self.costs @ np.abs(theta))
