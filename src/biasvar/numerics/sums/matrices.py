@@ -19,7 +19,8 @@ class SeparateColumns:
     def __getitem__(self, rows: slice | IntArray) -> FloatArray:
         return np.array([column[rows] for column in self.columns], dtype=np.float64).T
 
-    part = __getitem__
+    def part(self, rows: slice | IntArray) -> "SeparateColumns":
+        return SeparateColumns([column[rows] for column in self.columns])
 
 
 @dataclass(frozen=True)

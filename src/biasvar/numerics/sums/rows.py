@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.runtime.threads import map_threads
-from biasvar.numerics.sums.matrices import Coded, Matrix, dense, part
+from biasvar.numerics.sums.matrices import Coded, Matrix, SeparateColumns, dense, part
 
 Total = TypeVar("Total")
 
 _BLOCK_CELLS = 2**17
 _LONG_BLOCK_CELLS = 2**19
+_GATHERED_ROWS = 2**13
 _MOST_TASKS = 16
 
 
@@ -134,6 +135,8 @@ def is_coded(rows: Source) -> bool:
 def long_block(rows: Source | Matrix) -> int:
     """The rows in a block of a pass that reads each cell once, and copies none."""
     X = rows.X if isinstance(rows, Rows) else rows
+    if isinstance(X, SeparateColumns):  # these are copied, with a call for each column
+        return _GATHERED_ROWS
     held = len(X.places) + len(X.labels) if isinstance(X, Coded) else X.shape[1]
     return _LONG_BLOCK_CELLS // (held + 2)
 
