@@ -26,6 +26,14 @@ def upper_root(system: FloatArray) -> FloatArray | None:
         return None
 
 
+def accurate_root(system: FloatArray, worst: float) -> tuple[FloatArray, float] | None:
+    """Return R and the system's condition number, or None if that is past the `worst`."""
+    if (upper := upper_root(system)) is None:
+        return None
+    reciprocal, _ = lapack.dpocon(upper, lapack.dlange("1", system.T))
+    return None if reciprocal * worst < 1 else (upper, 1 / reciprocal)
+
+
 def inverted(upper: FloatArray) -> FloatArray:
     with on_one_thread() if _SMALL <= len(upper) < _HUGE else nullcontext():
         inverse: FloatArray = lapack.dtrtri(upper)[0]

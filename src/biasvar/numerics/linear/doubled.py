@@ -3,22 +3,12 @@
 An array of such numbers has the two parts along its first axis.
 """
 
-from typing import Any
-
 import numpy as np
-from numba.extending import intrinsic
 
 from biasvar.numerics.arrays import FloatArray, IntArray
-from biasvar.numerics.runtime.compiled import kernel
+from biasvar.numerics.runtime.compiled import fused, kernel
 
 Pair = tuple[float, float]
-
-
-def _type_fma(_context: Any, a: Any, b: Any, c: Any) -> Any:
-    return a(a, b, c), lambda _context, builder, _signature, operands: builder.fma(*operands)
-
-
-_fma: Any = intrinsic(_type_fma)  # a·b + c, rounded once
 
 
 @kernel
@@ -33,7 +23,7 @@ def _add_product(s: Pair, a: Pair, b: Pair) -> Pair:
     """Return s + a·b."""
     product = a[0] * b[0]
     high, low = _sum(s[0], product)
-    low += s[1] + (_fma(a[0], b[0], -product) + (a[0] * b[1] + a[1] * b[0]))
+    low += s[1] + (fused(a[0], b[0], -product) + (a[0] * b[1] + a[1] * b[0]))
     total = high + low
     return total, low - (total - high)
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from biasvar.numerics.arrays import BoolArray, FloatArray
-from biasvar.numerics.linear.cholesky import inverted, upper_root
+from biasvar.numerics.linear.cholesky import accurate_root, inverted
 from biasvar.numerics.sums.gram import shifted
 from biasvar.numerics.sums.matrices import Matrix
 from biasvar.numerics.sums.moments import Moments, Spread
@@ -88,12 +88,9 @@ def by_cholesky(
     if rank:
         scaled = cross[live][:, live] / length / length[:, None]
         scaled.flat[:: rank + 1] = 1.0
-        if (upper := upper_root(scaled)) is None:
+        if (found := accurate_root(scaled, WORST_CHOLESKY)) is None:
             return None
-        reciprocal, _ = lapack.dpocon(upper, np.abs(scaled).sum(axis=0).max())
-        if reciprocal * WORST_CHOLESKY < 1:
-            return None
-        condition = 1 / reciprocal
+        upper, condition = found
         inverse[live] = inverted(upper) / length[:, None]
         if (rounding @ np.abs(inverse)).max() >= 1:
             return None

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 
 from biasvar.numerics.arrays import FloatArray
-from biasvar.numerics.linear.cholesky import solve_by, upper_root
+from biasvar.numerics.linear.cholesky import accurate_root, solve_by
 from biasvar.numerics.sums.moments import Spread
 from biasvar.numerics.sums.products import NotFiniteError
 from biasvar.numerics.sums.rows import Source
@@ -65,8 +64,5 @@ class Wide:
         system *= kernel.trace() / (len(kernel) * self.spread.weight)
         system += kernel
         system.flat[:: len(kernel) + 1] += alpha
-        norm = lapack.dlange("1", system.T)
-        upper = upper_root(system)
-        return (
-            None if upper is None or lapack.dpocon(upper, norm)[0] * _WORST_CHOLESKY < 1 else upper
-        )
+        found = accurate_root(system, _WORST_CHOLESKY)
+        return None if found is None else found[0]

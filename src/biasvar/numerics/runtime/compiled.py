@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import is_jitted
+from numba.extending import intrinsic, is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _SOURCES = hashlib.sha256(
@@ -40,3 +40,11 @@ def _compiled(function: Function, **options: Any) -> Function:
         index = cast(Any, compiled)._cache._cache_file
         index._source_stamp = index._source_stamp, _SOURCES
     return cast(Function, compiled)
+
+
+def _type_fused(_context: Any, _a: Any, _b: Any, _c: Any) -> Any:
+    real = numba.float64
+    return real(real, real, real), lambda _context, builder, _signature, abc: builder.fma(*abc)
+
+
+fused: Any = intrinsic(_type_fused)  # a·b + c, rounded once

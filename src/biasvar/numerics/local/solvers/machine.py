@@ -10,7 +10,7 @@ import numba
 import numba.core.cgutils
 import numba.extending
 
-from biasvar.numerics.runtime.compiled import Function
+from biasvar.numerics.runtime.compiled import Function, fused
 
 _numba: Any = numba  # its extension interface is not typed
 _OPTIONS = {"error_model": "numpy", "forceinline": True}
@@ -30,14 +30,6 @@ def vectorised(function: Function) -> Function:
     return function
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _fused(_: Any, a: Any, b: Any, c: Any) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.fma(*arguments)
-
-    return types.float64(types.float64, types.float64, types.float64), generate
-
-
 @intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
 def stack(_: Any, like: Any, rows: Any, columns: Any) -> Any:
     """Room on the stack, which unrolled loops can keep in registers."""
@@ -55,7 +47,7 @@ def _madd_doubled(a: Any, b: Any, c: Any) -> Any:
     product = a.real * b.real
     total = product + c.real
     back = total - product
-    low = _fused(a.real, b.real, -product) + (a.real * b.imag + a.imag * b.real)
+    low = fused(a.real, b.real, -product) + (a.real * b.imag + a.imag * b.real)
     low += (product - (total - back)) + (c.real - back) + c.imag
     high = total + low
     return complex(high, low - (high - total))
