@@ -7,9 +7,8 @@ import numpy as np
 from scipy.special import softmax
 
 from biasvar.numerics.arrays import FloatArray
-from biasvar.numerics.glm.likelihood import Likelihood
-from biasvar.numerics.glm.logistic import Penalty
-from biasvar.numerics.glm.newton import Quadratic
+from biasvar.numerics.glm.multinomial import cross_entropy
+from biasvar.numerics.glm.penalties import Penalty, Quadratic
 from biasvar.numerics.sums.rows import Block, Rows
 
 _DAMPING = 1e-11  # of the diagonal: what a split's rows leave open stays as all rows have it
@@ -50,7 +49,7 @@ class Expansion:
         Z, theta = self.design(block), self.theta.ravel()
         if self.contrast is None:
             return np.vstack([Z.T @ Z, (Z @ theta - block.y) @ Z])
-        _, gradient, hessian = Likelihood(Rows(Z[:, 1:], block.y), self.contrast).expand(theta)
+        _, gradient, hessian = cross_entropy(Rows(Z[:, 1:], block.y), self.contrast).expand(theta)
         return np.vstack([hessian, gradient])
 
     def refit(self, sums: FloatArray, rows: float) -> "Expansion":

@@ -6,7 +6,7 @@ from biasvar.models.linear.penalised import PenalisedRegressor
 from biasvar.models.linear.summary import PenaltyPath, Prior
 from biasvar.models.shortcut import Shortcut
 from biasvar.numerics.arrays import FloatArray
-from biasvar.numerics.glm.logistic import Penalty
+from biasvar.numerics.glm.penalties import Penalty
 from biasvar.numerics.linear.doubled import widen
 from biasvar.numerics.linear.lasso import FOLDS, Problem, cross_validate
 from biasvar.numerics.linear.least_squares import solve

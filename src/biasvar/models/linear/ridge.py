@@ -12,7 +12,7 @@ from biasvar.models.linear.penalised import PenalisedRegressor
 from biasvar.models.linear.regressor import LinearSmoother
 from biasvar.models.linear.summary import PenaltyPath, Prior
 from biasvar.models.shortcut import Shortcut
-from biasvar.numerics.glm.logistic import Penalty
+from biasvar.numerics.glm.penalties import Penalty
 from biasvar.numerics.linear.copies import units_of
 from biasvar.numerics.linear.factor import factorise
 from biasvar.numerics.linear.least_squares import Solution, solve

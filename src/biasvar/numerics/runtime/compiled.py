@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from llvmlite import ir  # type: ignore[import-untyped]
 from numba.extending import intrinsic, is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -43,14 +42,9 @@ def _compiled(function: Function, **options: Any) -> Function:
     return cast(Function, compiled)
 
 
-def _type_prefetch(_context: Any, address: Any) -> Any:
-    def build(_context: Any, builder: Any, _signature: Any, operands: Any) -> None:
-        word, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
-        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
-        function = builder.module.declare_intrinsic("llvm.prefetch", (), kind)
-        builder.call(function, [builder.inttoptr(operands[0], pointer), word(0), word(2), word(1)])
-
-    return numba.void(address), build
+def _type_fused(_context: Any, _a: Any, _b: Any, _c: Any) -> Any:
+    real = numba.float64
+    return real(real, real, real), lambda _context, builder, _signature, abc: builder.fma(*abc)
 
 
-prefetch: Any = intrinsic(_type_prefetch)  # a hint to the cache, harmless at any address
+fused: Any = intrinsic(_type_fused)  # a·b + c, rounded once
