@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from biasvar.study.decompose.learning_curve import learning_curve as learning_curve
     from biasvar.study.diagnosis import diagnose as diagnose
     from biasvar.study.inference.estimate import Estimate as Estimate
+    from biasvar.study.losses.loss import Loss as Loss
     from biasvar.study.noise.floor import noise_floor as noise_floor
     from biasvar.study.simulation.simulate import simulate as simulate
     from biasvar.study.simulation.truth import Truth as Truth
@@ -53,6 +54,7 @@ _HOMES = {
     "decompose": "study.decompose.decomposition",
     "diagnose": "study.diagnosis",
     "Estimate": "study.inference.estimate",
+    "Loss": "study.losses.loss",
     "noise_floor": "study.noise.floor",
     "simulate": "study.simulation.simulate",
     "Truth": "study.simulation.truth",

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import biasvar as bv
 from biasvar.study.decompose import drawn
-from biasvar.study.losses.loss import loss_for
+from biasvar.study.losses.choice import loss_for
 from biasvar.study.resampling import bundled_trials
 from biasvar.study.resampling.levels import plan_refits, try_model
 from biasvar.study.resampling.setting import prepare

@@ -29,8 +29,9 @@ def headline(dx: Diagnosis) -> str:
         return _unclear(dx, shares, whole)
     if dx.verdict == "noise" and dx.exact:
         return "The model is exact on this data, up to rounding."
+    simple = "for this data" if dx.loss_words.aims_at_mean else "or not trained for this loss"
     start = {
-        "bias": "Misses a pattern in new rows" if _hides_bias(dx) else "Too simple for this data",
+        "bias": "Misses a pattern in new rows" if _hides_bias(dx) else f"Too simple {simple}",
         "variance": "Too sensitive to its training rows",
         "shift": "The data changed",
         "noise": "Close to the best that these columns allow",
@@ -73,7 +74,8 @@ def how_to_run(dx: Diagnosis, remedy: Remedy) -> tuple[str, str]:
     """Return a sentence that leads in, and what to type."""
     if remedy.spec is None:
         return f"To use {remedy.description}, in Python:", remedy.code
-    loss = " --loss zero_one" * (dx.loss == "zero_one")  # it may have been the old model's default
+    # The error rate may have been the old model's default, and not be the new one's.
+    loss = f" --loss {dx.loss}" * (dx.loss_words.plain == "share")
     return f"To use {remedy.description}, pass:", f"--model {shlex.quote(remedy.spec)}{loss}"
 
 
@@ -109,6 +111,8 @@ def advice(dx: Diagnosis) -> list[str]:
         return sentences
     if dx.verdict == "noise":
         sentences.append("No other model is likely to gain much. Only new columns lower the noise.")
+    if dx.verdict == "bias" and not dx.loss_words.aims_at_mean:
+        sentences.append(f"If the model does not aim at the {dx.loss_words.label}, start there.")
     if best := best_remedy(dx):
         sentences.append(_recommendation(dx, best))
     elif dx.remedies:

@@ -115,7 +115,7 @@ def learning(curve: LearningCurve) -> Grid:
     points += [(f"{ahead.rows:,} (forecast)", ahead.risk) for ahead in curve.outlook]
     points.append(("noise floor", curve.noise))
     rows = [[name, number(risk.value), span(risk)] for name, risk in points]
-    return Grid(["training rows", words.LOSS_NAMES[curve.loss], INTERVAL], rows)
+    return Grid(["training rows", curve.loss_words.label, INTERVAL], rows)
 
 
 def along(smooth: Smooth) -> Grid:

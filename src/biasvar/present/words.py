@@ -25,12 +25,6 @@ from biasvar.study.inference.estimate import Estimate
 from biasvar.study.noise.floor import NoiseFloor
 from biasvar.study.simulation.simulate import Simulation
 
-LOSS_NAMES = {
-    "squared": "mean squared error",
-    "brier": "Brier score",
-    "log": "log loss",
-    "zero_one": "error rate",
-}
 RISK, IN_USE, TRAINING = "expected error", "error in use", "training error"
 NO_STABLE_MEAN = (
     "Heavy tails: a few wild fits make most of the error. Go by its median, not its mean."
@@ -44,8 +38,8 @@ def is_wild(result: Decomposition) -> bool:
 
 
 def term_names(result: Decomposition) -> dict[str, str]:
-    """0-1 loss has no split of its own, so its terms are effects on the error rate."""
-    if result.loss == "zero_one":
+    """Where a loss has no split of its own, its terms are effects on the error."""
+    if result.loss_words.signed:
         return {"noise": "noise", "bias2": "effect of bias", "variance": "effect of variance"}
     return {"noise": "noise", "bias2": "bias²", "variance": "variance"}
 
@@ -62,7 +56,7 @@ def share(result: Decomposition, term: Estimate) -> float:
 
 
 def task(result: Decomposition | LearningCurve) -> str:
-    return f"predicting {result.target}: {result.rows:,} rows, {LOSS_NAMES[result.loss]}"
+    return f"predicting {result.target}: {result.rows:,} rows, {result.loss_words.label}"
 
 
 def subject(result: Decomposition | LearningCurve) -> str:
@@ -85,9 +79,9 @@ def split_headline(result: Decomposition) -> str:
 def in_plain_units(result: Decomposition, model: str = "The model") -> list[str]:
     """Say the error in the target's own units, or as a share of rows, where the loss has such."""
     # Under heavy tails the root mean square is far from a typical miss.
-    if result.heavy_tailed or result.exact or result.loss not in ("squared", "zero_one"):
+    if result.heavy_tailed or result.exact or not result.loss_words.plain:
         return []
-    squared, noise = result.loss == "squared", without_dust(result).noise
+    squared, noise = result.loss_words.plain == "root", without_dust(result).noise
 
     def plain(error: float) -> str:
         return number(math.sqrt(error)) if squared else f"{min(error, 1):.1%}"
@@ -113,7 +107,7 @@ def in_plain_units(result: Decomposition, model: str = "The model") -> list[str]
 
 
 def noise_headline(noise: Estimate) -> str:
-    loss = LOSS_NAMES[noise.loss] if isinstance(noise, NoiseFloor) else "error"
+    loss = noise.loss_words.label if isinstance(noise, NoiseFloor) else "error"
     return f"The least {loss} that these columns allow is {with_span(noise)}."
 
 

@@ -11,7 +11,7 @@ from biasvar.errors import InputError, unknown_name
 from biasvar.study.decompose.analysis import Analysis, Decomposition, analyse, model_name
 from biasvar.study.inference.estimate import Estimate
 from biasvar.study.inference.result import Result
-from biasvar.study.losses.loss import loss_for
+from biasvar.study.losses.choice import loss_for
 from biasvar.study.noise.floor import check_noise
 from biasvar.study.resampling.setting import prepare
 from biasvar.study.simulation.simulate import simulate_all

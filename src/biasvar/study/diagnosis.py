@@ -15,7 +15,8 @@ from biasvar.study.decompose.analysis import Decomposition, analyse
 from biasvar.study.decompose.drawn import draw
 from biasvar.study.decompose.learning_curve import LearningCurve, learning_curve_of
 from biasvar.study.inference.estimate import Estimate
-from biasvar.study.losses.loss import loss_for
+from biasvar.study.losses.choice import loss_for
+from biasvar.study.losses.loss import Loss
 from biasvar.study.noise.floor import check_noise
 from biasvar.study.resampling.setting import Options, prepare
 from biasvar.study.shift.causes import ShiftCauses, deployed_shift
@@ -52,7 +53,7 @@ def diagnose(
     X: Any,
     y: Any,
     *,
-    loss: str | None = None,
+    loss: str | Loss | None = None,
     noise: Estimate | float | None = None,
     deployed: Any = None,
     remedy_seconds: float = np.inf,
@@ -86,7 +87,7 @@ def diagnosis_of(
     restate_change: Restate | None = None,
     /,
     *,
-    loss: str | None,
+    loss: str | Loss | None,
     noise: Estimate | float | None,
     deployed: Any,
     remedy_seconds: float,

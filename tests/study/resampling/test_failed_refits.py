@@ -16,7 +16,7 @@ from xgboost import XGBClassifier
 
 import biasvar as bv
 from biasvar.study.data.target import read_target
-from biasvar.study.losses.loss import Brier
+from biasvar.study.losses.brier import Brier
 from biasvar.study.resampling.fitting import fit_predictor
 
 QUICK = {"noise": 0, "n_jobs": 1}

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import biasvar as bv
-from biasvar.study.losses.loss import loss_named
+from biasvar.study.losses.choice import as_loss
 from biasvar.study.resampling.levels import plan_refits, try_model
 from biasvar.study.resampling.linear_trials import linear_trials
 from biasvar.study.resampling.setting import prepare
@@ -15,7 +15,7 @@ FRAME = pd.DataFrame({"x": X[:, 0], "shop": RNG.choice(list("abc"), 6000)})
 
 
 def planned(inputs):
-    setting = prepare(inputs, Y, loss_named("squared"), n_jobs=1)
+    setting = prepare(inputs, Y, as_loss("squared"), n_jobs=1)
     return setting, plan_refits(setting)
 
 

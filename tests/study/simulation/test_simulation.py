@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import biasvar as bv
-from biasvar.study.losses.loss import loss_named
+from biasvar.study.losses.choice import as_loss
 from biasvar.study.simulation.local_replicates import LocalReplicates
 from biasvar.study.simulation.points import choose_points
 from biasvar.study.simulation.replicates import Replicates
@@ -181,7 +181,7 @@ def test_coefficients_under_another_link_are_not_judged():
 def test_designs_laid_end_to_end_fit_as_they_do_alone(inputs, setting):
     truth = bv.Truth(lambda X: np.sin(X[:, 0]), inputs, lambda X: 1 + np.cos(X[:, 0]) / 2)
     points = choose_points(truth, False, True, np.random.default_rng(0))
-    work = bv.LocalRegression(**setting), truth, 30, loss_named("squared"), points, 5
+    work = bv.LocalRegression(**setting), truth, 30, as_loss("squared"), points, 5
     together, alone = LocalReplicates(*work).run(1), Replicates(*work).run(1)
     for name in ("mean_prediction", "risk_at", "train_error", "risks", "fit"):
         assert_allclose(getattr(together, name), getattr(alone, name), rtol=1e-6, atol=1e-7)

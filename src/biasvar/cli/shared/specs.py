@@ -19,6 +19,7 @@ from sklearn.utils import InputTags, get_tags
 import biasvar
 from biasvar.errors import InputError, unknown_name
 from biasvar.models.prepare import AsPandas, Encode, Fill, unprepared
+from biasvar.study.losses.choice import as_loss
 from biasvar.tables.labels import is_labels
 
 # Each name's regressor and classifier.
@@ -39,7 +40,6 @@ _NAMED: dict[str, tuple[str | None, str | None]] = {
         "sklearn.ensemble.HistGradientBoostingClassifier",
     ),
 }
-_CLASS_LOSSES = ("brier", "log", "zero_one")
 _WORDS = {"true": True, "false": False, "none": None}
 _MOST_DENSE_LABELS = 1000  # a tree finds the same splits in a sparse matrix, and far sooner
 _SHORT_KEYS = {"k": "n_neighbors"}
@@ -59,7 +59,7 @@ def build_model(
     """
     if y.dtype.is_temporal():
         raise InputError(f'The target "{y.name}" holds dates. Choose numbers or categories.')
-    classify = loss in _CLASS_LOSSES or (loss != "squared" and holds_classes(y))
+    classify = as_loss(loss).classify if loss else holds_classes(y)
     name, settings = parse_spec(spec or ("logistic" if classify else "linear"))
     path = name if "." in name else _path_of(name, classify, y)
     model = _estimator(path, settings)

@@ -40,7 +40,7 @@ def draw_steps(result: Decomposition, ax: Axes) -> None:
         )
     ax.axhline(0.5, color=canvas.FAINT, lw=1)
     ax.set_xlim(min(ends), 1.03 * min(max(whiskers), 2 * max(ends)) or 1)
-    canvas.name_rows(ax, names, words.LOSS_NAMES[result.loss], notes)
+    canvas.name_rows(ax, names, result.loss_words.label, notes)
     for label, step in zip(ax.get_yticklabels()[1:], steps, strict=True):
         label.set_fontweight("bold" if step.is_total else "normal")
 
@@ -48,7 +48,7 @@ def draw_steps(result: Decomposition, ax: Axes) -> None:
 def draw_noise(noise: Estimate, ax: Axes) -> None:
     ax.barh(0, noise.value, _BAR, color=COLOURS["noise"])
     canvas.whisker(ax, 0, noise.low, noise.high)
-    loss = words.LOSS_NAMES[noise.loss] if isinstance(noise, NoiseFloor) else "error"
+    loss = noise.loss_words.label if isinstance(noise, NoiseFloor) else "error"
     canvas.name_rows(ax, ["noise"], loss, [number(noise.value)])
 
 
@@ -61,7 +61,7 @@ def draw_spread(result: Simulation, ax: Axes) -> None:
         ax.axvline(result.noise.value, color=canvas.GREY, ls="--", label="noise")
     wide = errors[0] > 0 and errors[-1] > 20 * (result.noise.value or errors[0])
     ax.set_xscale("log" if wide else "linear")
-    label = words.LOSS_NAMES[result.loss] + (" (log scale)" if wide else "")
+    label = result.loss_words.label + (" (log scale)" if wide else "")
     canvas.name_rows(ax, names, label, [number(error) for error in errors])
     canvas.legend(ax)
 
@@ -92,7 +92,7 @@ def draw_comparison(comparison: Comparison, ax: Axes) -> None:
     for row, entry in enumerate(entries):
         if (entry.median or entry.result.risk.value) > ax.get_xlim()[1]:
             ax.plot(ax.get_xlim()[1], row, ">", color=canvas.INK, clip_on=False)
-    loss = words.LOSS_NAMES[entries[0].result.loss]
+    loss = entries[0].result.loss_words.label
     canvas.name_rows(ax, [entry.name for entry in entries], loss, notes)
 
 
@@ -118,6 +118,6 @@ def draw_profile(dx: Diagnosis, profile: Profile, ax: Axes) -> None:
     for key, offset in (("bias2", -0.19), ("variance", 0.19)):
         values = [getattr(region, key) for region in profile.regions]
         ax.barh(rows + offset, values, 0.38, color=COLOURS[key], label=words.term_names(dx)[key])
-    canvas.name_rows(ax, [region.label for region in profile.regions], words.LOSS_NAMES[dx.loss])
+    canvas.name_rows(ax, [region.label for region in profile.regions], dx.loss_words.label)
     ax.set_ylabel(shortened(profile.column, 28), **canvas.AS_TEXT)
     canvas.legend(ax)

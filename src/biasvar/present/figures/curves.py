@@ -60,7 +60,7 @@ def draw_complexity(curve: ComplexityCurve, ax: Axes) -> None:
         if e.median is None or e.best
     )
     ax.set_ylim(1.1 * least - 0.02 * top, top)
-    canvas.frame(ax, words.parameter(curve), words.LOSS_NAMES[first.loss])
+    canvas.frame(ax, words.parameter(curve), first.loss_words.label)
     canvas.plain_ticks(ax.yaxis)
     canvas.legend(ax)
 
@@ -111,7 +111,7 @@ def draw_learning(curve: LearningCurve, ax: Axes) -> None:
         ax.annotate(growth, where, (0, 7), textcoords="offset points", ha="center")
     ax.axhline(curve.noise.value, color=canvas.GREY, ls=":", lw=1.5, label="noise")
     ax.set_xscale("log")
-    label = words.LOSS_NAMES[curve.loss]
+    label = curve.loss_words.label
     if 0 < 30 * ahead.min() < risk.max():
         ax.set_yscale("log")
         ax.set_ylim(min(ahead.min(), curve.noise.value or np.inf) / 3, 3 * risk.max())

@@ -96,7 +96,7 @@ def draw_terms_along(result: Simulation, name: str, ax: Axes) -> None:
             ax.plot(x, values, styles[key], color=colour, lw=2, label=term)
         else:
             canvas.dots(ax, x, values, colour, label=term, marker="^" if key == "variance" else "o")
-    label, variance = words.LOSS_NAMES[result.loss], result.points.variance[rows]
+    label, variance = result.loss_words.label, result.points.variance[rows]
     # Points in several columns scatter over decades, and so do wild fits.
     wide = result.heavy_tailed or not is_one_column(result)
     if wide and variance.min() > 0 and result.noise.value > 0:

@@ -108,8 +108,7 @@ def _simulation(result: Simulation) -> Views:
         if result.heavy_tailed
         else "The gap from their average to the truth is bias; the scatter about it is variance."
     )
-    if result.loss == "zero_one":
-        caption += " Under the error rate a fit is a vote, so their average is a share of votes."
+    caption = f"{caption} {result.loss_words.fits}".strip()
     title = f"Fits to {result.rows:,} rows, and the truth"
     found = [
         View(

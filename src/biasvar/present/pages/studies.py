@@ -26,16 +26,6 @@ _MEANINGS = {
     "deployed_error": "The expected error and the shift together.",
     "train_error": "The error on the rows it learnt from, which flatters a model.",
 }
-_LOSSES = {
-    "squared": "Error is the mean squared error: the average of (actual − predicted)², so large "
-    "misses count most.",
-    "brier": "Error is the Brier score: the average squared gap between the predicted chances and "
-    "what happened. Zero is perfect.",
-    "log": "Error is the log loss, which grows quickly when the model is both sure and wrong. "
-    "Zero is perfect.",
-    "zero_one": "Error is the share of rows that are put in the wrong class. Under it, variance "
-    "can also help by luck, so its effect may be negative.",
-}
 _ONE_TABLE = (
     "These are estimates from one table. A 95% interval is the range in which the true figure "
     "is likely to lie."
@@ -50,7 +40,7 @@ def _facts(result: Decomposition | LearningCurve, model: bool = True) -> dict[st
     facts["Target"] = result.target
     if isinstance(result, Decomposition):
         facts["Columns"] = listed(words.input_names(result, result.features), 60)
-    facts |= {"Rows": f"{result.rows:,}", "Loss": words.LOSS_NAMES[result.loss]}
+    facts |= {"Rows": f"{result.rows:,}", "Loss": result.loss_words.label}
     if isinstance(result, Simulation):
         facts["Training sets"] = f"{result.rounds:,}"
     facts |= {name.capitalize(): told for name, told in result.options.items()}
@@ -59,7 +49,7 @@ def _facts(result: Decomposition | LearningCurve, model: bool = True) -> dict[st
 
 def _evidence(result: Decomposition, *more: str) -> Section:
     steps = [(step, _MEANINGS[step.key]) for step in grids.steps(result)]
-    paragraphs = [" ".join([_LOSSES[result.loss], *more])]
+    paragraphs = [" ".join([result.loss_words.meaning, *more])]
     return Section("The evidence", paragraphs, figures=figures(result, "steps"), steps=steps)
 
 
@@ -143,7 +133,7 @@ def _diagnosis(dx: Diagnosis) -> Page:
 def _learning(curve: LearningCurve) -> Page:
     grid = grids.learning(curve)
     sections = [
-        Section("The evidence", [_LOSSES[curve.loss]], figures=figures(curve), grid=grid),
+        Section("The evidence", [curve.loss_words.meaning], figures=figures(curve), grid=grid),
         Section(LIMITS, points=[*curve.notes, _FORECAST, _ONE_TABLE]),
     ]
     headline, _, detail = words.outlook(curve).partition(". ")
@@ -156,7 +146,7 @@ def _learning(curve: LearningCurve) -> Page:
 def _simulation(result: Simulation) -> Page:
     grid = grids.simulated_coefficients(result)
     about = "The truth of a coefficient is its value in the best fit of the model's own terms."
-    spread = Section("The evidence", [_LOSSES[result.loss]], figures=figures(result, "spread"))
+    spread = Section("The evidence", [result.loss_words.meaning], figures=figures(result, "spread"))
     sections = [
         spread if result.heavy_tailed else _evidence(result),
         Section("The fits", figures=figures(result, "fits")),
@@ -216,7 +206,9 @@ def _contest(
     ]
     grid = grids.contest(contest)
     sections = [
-        Section("The evidence", [_LOSSES[best.loss]], "", figures(contest), (), grid, meanings),
+        Section(
+            "The evidence", [best.loss_words.meaning], "", figures(contest), (), grid, meanings
+        ),
         Section(TO_DO, to_do),
         Section(LIMITS, points=limits),
     ]

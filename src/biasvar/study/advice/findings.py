@@ -25,13 +25,15 @@ class Finding:
 
 
 def constant_risk(setting: Setting) -> Measured:
-    """The error of always predicting the training rows' mean, or their classes' shares."""
+    """The error of always predicting what is best for the training rows, whatever the inputs."""
     sample, Y = setting.sample, setting.sample.target.matrix()
     sizes = sample.bundle_sizes[:, None]
     sums = np.column_stack([np.bincount(sample.bundles, y) for y in Y.T])
     others = (sums.sum(axis=0) - sums) / (len(sample) - sizes)
     if sample.target.classes:  # leaving one out would turn the vote against it in a near tie
-        others[:] = Y.mean(axis=0)
+        others[:] = setting.loss.best_prediction(Y.mean(axis=0)[None])
+    elif not setting.loss.aims_at_mean:
+        others[:] = setting.loss.best_prediction(Y.T)
     losses = setting.loss.value(sample.target.values, others[sample.bundles])
     return mean_of(losses, sample, np.arange(len(sample)))
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from biasvar.errors import InputError
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.study.decompose.analysis import Analysis
 from biasvar.study.inference.estimate import Estimate
@@ -132,7 +133,10 @@ def _losses(model: Any, setting: Setting, panel: Panel, label: str) -> FloatArra
     if failures := describe_failures(refits):
         return failures
     rows, predictions = stack_predictions(refits, len(setting.sample))
-    return setting.loss.value(setting.sample.target.values[rows], predictions[0])
+    try:
+        return setting.loss.value(setting.sample.target.values[rows], predictions[0])
+    except InputError as error:  # the change predicts what the loss cannot score
+        return str(error)
 
 
 def _gain_of_picking(gains: FloatArray, units: IntArray) -> float:

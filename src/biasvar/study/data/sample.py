@@ -80,10 +80,6 @@ class Sample:
         lasting = [self.groups] if self.groups is not None and self.groups_last else []
         return [self.bundles, *lasting]
 
-    @cached_property
-    def rounding(self) -> float:
-        return rounding_error(self.target.values)
-
     @property
     def independent(self) -> bool:
         return self.groups is None and self.timeline is None

@@ -34,6 +34,11 @@ class Target:
         code_of = {label: code for code, label in enumerate(self.classes)}
         return np.array([code_of.get(label, -1) for label in distinct.tolist()])[index.ravel()]
 
+    def in_sorted_order(self) -> "Target":
+        """Number the classes as scikit-learn does, for a loss that tells one from another."""
+        labels, codes = np.unique(self.given, return_inverse=True)
+        return replace(self, values=codes, classes=tuple(labels.tolist()))
+
     def matrix(self) -> FloatArray:
         """Return one column of numbers, or an indicator for each class."""
         return np.eye(len(self.classes))[self.values] if self.classes else self.values[:, None]
@@ -68,7 +73,7 @@ def read_target(y: Any, classify: bool, role: str = "The target") -> Target:
         if column.kind != "number":
             held = "dates" if column.kind == "date" else "text"
             raise InputError(
-                f"{role} holds {held}, but squared loss needs numbers. "
+                f"{role} holds {held}, but the loss needs numbers. "
                 "If these are classes, pass a classifier."
             )
         return Target(name or "y", column.values, column.values)

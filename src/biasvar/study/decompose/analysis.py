@@ -4,14 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from biasvar.models.prepare import unprepared
 from biasvar.study.data.sample import column_names
 from biasvar.study.decompose.terms import Terms, split_error
 from biasvar.study.inference.estimate import Estimate
 from biasvar.study.inference.result import Result
-from biasvar.study.losses.loss import LEAST_PROBABILITY
+from biasvar.study.losses.loss import LossWords
 from biasvar.study.noise.floor import Floor, floor_for
 from biasvar.study.resampling.levels import plan_refits, try_model
 from biasvar.study.resampling.linear_trials import linear_trials
@@ -38,6 +36,7 @@ class Decomposition(Result):
     features: tuple[str, ...]
     rows: int
     loss: str
+    loss_words: LossWords
     seed: int
     options: Mapping[str, str]
     risk: Estimate
@@ -66,7 +65,11 @@ def analyse(models: list[Any], setting: Setting, noise: Estimate | float | None)
     """Decompose each model's error, on the same splits and above one noise floor."""
     plan = plan_refits(setting)
     labels = [f"Model {i + 1} of {len(models)}" for i in range(len(models))]
-    shortcuts = linear_trials(models, setting.sample, plan)
+    shortcuts = (
+        linear_trials(models, setting.sample, plan)
+        if setting.loss.quadratic
+        else [None] * len(models)
+    )
     # The models go first, so that one that cannot be fitted is reported at once.
     tried = [
         shortcut or try_model(model, setting, plan, label if len(models) > 1 else "Refitting")
@@ -90,18 +93,14 @@ def model_name(model: Any) -> str:
 
 def analysis_of(model: Any, setting: Setting, plan: Plan, floor: Floor, trials: Trials) -> Analysis:
     sample, terms = setting.sample, split_error(trials, floor, setting)
-    notes = [*trials.notes, *terms.notes]
-    if setting.loss.name == "log" and trials.by_row().loss.max() >= -np.log(LEAST_PROBABILITY) / 3:
-        notes.append(
-            "The model gave next to no probability to a class that occurred. Probabilities are "
-            f"clipped at {LEAST_PROBABILITY:.1e}, which shapes these figures; Brier loss is safer."
-        )
+    notes = [*trials.notes, *terms.notes, *setting.loss.notes(lambda: trials.by_row().loss)]
     result = Decomposition(
         model=model_name(model),
         target=sample.target.name,
         features=tuple(column_names(sample.X)),
         rows=len(sample),
         loss=setting.loss.name,
+        loss_words=setting.loss.words,
         seed=setting.seed,
         options={**setting.options, **({"noise": f"{floor.level.value:g}"} if floor.given else {})},
         risk=(ends := terms.estimates())["risk"],
@@ -111,7 +110,7 @@ def analysis_of(model: Any, setting: Setting, plan: Plan, floor: Floor, trials: 
         train_error=trials.train_error.estimate().within(0),
         noise_is_bound=terms.noise_is_bound,
         heavy_tailed=bool(trials.validation.influence.max() > _DOMINANT * trials.validation.value),
-        exact=terms.risk.value <= sample.rounding,
+        exact=terms.risk.value <= terms.rounding,
         notes=tuple(notes),
     )
     return Analysis(setting, plan, floor, trials, terms, result)

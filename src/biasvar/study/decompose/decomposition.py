@@ -5,7 +5,8 @@ from typing import Any, Unpack
 from biasvar.study.decompose.analysis import Decomposition, analyse
 from biasvar.study.decompose.drawn import draw
 from biasvar.study.inference.estimate import Estimate
-from biasvar.study.losses.loss import loss_for
+from biasvar.study.losses.choice import loss_for
+from biasvar.study.losses.loss import Loss
 from biasvar.study.noise.floor import check_noise
 from biasvar.study.resampling.setting import Options, prepare
 
@@ -15,7 +16,7 @@ def decompose(
     X: Any,
     y: Any,
     *,
-    loss: str | None = None,
+    loss: str | Loss | None = None,
     noise: Estimate | float | None = None,
     **options: Unpack[Options],
 ) -> Decomposition:
@@ -24,7 +25,7 @@ def decompose(
     Clones of the model are refitted on parts of the table; the arguments are never changed.
 
     Args:
-        loss: "squared" for regressors; "brier", "log" or "zero_one" for classifiers.
+        loss: "squared" for regressors; "brier", "log" or "zero_one" for classifiers; or a `Loss`.
         noise: A known noise level in the loss's units, or a result of `noise_floor`.
         groups: Values or a column's name. Rows of one group are never on both sides of a split.
         time: Values or a column's name. Splits are then blocks of time.

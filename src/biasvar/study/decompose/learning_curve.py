@@ -9,7 +9,8 @@ from biasvar.study.decompose.analysis import Analysis, analyse
 from biasvar.study.decompose.forecast import Forecaster, forecaster
 from biasvar.study.inference.estimate import Estimate
 from biasvar.study.inference.result import UNLISTED, Result
-from biasvar.study.losses.loss import loss_for
+from biasvar.study.losses.choice import loss_for
+from biasvar.study.losses.loss import Loss, LossWords
 from biasvar.study.noise.floor import check_noise
 from biasvar.study.resampling.setting import Options, prepare
 
@@ -33,6 +34,7 @@ class LearningCurve(Result):
     model: str
     target: str
     loss: str
+    loss_words: LossWords
     seed: int
     options: Mapping[str, str]
     rows: int
@@ -62,7 +64,7 @@ def learning_curve(
     X: Any,
     y: Any,
     *,
-    loss: str | None = None,
+    loss: str | Loss | None = None,
     noise: Estimate | float | None = None,
     **options: Unpack[Options],
 ) -> LearningCurve:
@@ -82,6 +84,7 @@ def learning_curve_of(analysis: Analysis) -> LearningCurve:
         model=result.model,
         target=result.target,
         loss=result.loss,
+        loss_words=result.loss_words,
         seed=result.seed,
         options=result.options,
         rows=rows,

@@ -113,8 +113,8 @@ def split_error(trials: Trials, floor: Floor, setting: Setting) -> Terms:
         )
     risk = risk.at(noise.value + bias2.value + variance.value)
     reach, shrunk = min(reach, noise.value), max(spare, 0)
-    sample = setting.sample
-    unseen = 3 / len(sample) if setting.loss.classify else 0.0
+    sample, classes = setting.sample, len(setting.sample.target.classes)
+    unseen = 3 * setting.loss.mistake(classes) / len(sample) if classes else 0.0
     return Terms(
         risk,
         bias2,
@@ -124,7 +124,7 @@ def split_error(trials: Trials, floor: Floor, setting: Setting) -> Terms:
         shrunk,
         floor.guess,
         unseen,
-        sample.rounding,
+        setting.loss.rounding(sample.target.values),
         setting.loss.signed,
         notes,
     )

@@ -1,173 +1,238 @@
-"""A loss knows what to ask of a model, its own value, and what the mean of predictions is.
+"""What a study asks of a loss. All but its name and value have defaults that hold for any loss.
 
 Predictions have one row for each row of the table, and one column for a number or for each class.
 A leading axis, where there is one, runs over fits on disjoint training sets.
 """
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
+from scipy.stats import rankdata
 
-from biasvar.errors import InputError, unknown_name
+from biasvar.errors import InputError
 from biasvar.numerics.arrays import FloatArray
-from biasvar.study.data.clones import estimator_type, frozen_predictor
+from biasvar.study.data.sample import rounding_error
 from biasvar.study.data.target import Target
+from biasvar.study.losses.search import argmin_between
 
-LEAST_PROBABILITY = float(np.finfo(np.float64).eps)  # as in scikit-learn's log_loss
 # The share of variance's effect that a vote of three fits removes: 0.55 where fits scatter normally
 # about a boundary, and less where classes are close or many.
 _VOTE_OF_THREE = 0.4
+_MOST_SWEEPS = 30
+
+
+@dataclass(frozen=True)
+class LossWords:
+    """What text and figures say of a loss. A result holds these in place of the loss itself.
+
+    `signed` and `aims_at_mean` are the loss's own. `plain` says that the error's root is in the
+    target's units, or that the error is a share of rows. `fits` ends the caption of simulated fits.
+    """
+
+    label: str
+    meaning: str
+    signed: bool = False
+    aims_at_mean: bool = True
+    plain: Literal["root", "share"] | None = None
+    fits: str = ""
 
 
 class Loss:
-    """Squared error, and what every loss that splits around a mean has in common with it."""
+    """Subclass this with a `name` and a `value`, and pass an instance as `loss=`.
 
-    name = "squared"
+    Attributes:
+        name: What results record as their `loss`.
+        classify: Whether it scores classes. They are numbered from 0 in their labels' sorted order.
+        probabilities: For classes, whether it scores `predict_proba`. If not, or if the model has
+            none, the class from `predict` has 1 and the others 0.
+    """
+
+    name: str
     classify = False
-    signed = False  # whether variance can lower the error
-    fits_compared = 2
-
-    def predict(self, model: Any, X: Any, target: Target) -> FloatArray:
-        return np.asarray(model.predict(X), dtype=np.float64).reshape(len(X), 1)
+    probabilities = True
+    needs_probabilities = False  # a vote for the wrong class would cost without bound
+    # Each of these allows a shortcut or a stronger claim. The default is the safe one.
+    quadratic = False  # it is squared error, of numbers or of the classes' indicators
+    aims_at_mean = False  # y's mean, or its classes' chances, is a best prediction
+    symmetric = False  # renaming the classes changes nothing
+    signed = True  # variance may lower the error, so the terms are effects on it
 
     def value(self, y: NDArray[Any], predictions: FloatArray) -> FloatArray:
-        squares: FloatArray = (y - predictions[..., 0]) ** 2
-        return squares
+        """Return each row's loss, from 0 up. A regressor's prediction is `predictions[..., 0]`."""
+        raise NotImplementedError
+
+    @property
+    def words(self) -> LossWords:
+        label = f"{self.name.removesuffix(' loss')} loss"
+        meaning = f"Error is the {label}, averaged over the rows. Lower is better."
+        fits = (
+            "The true chances are drawn, though other predictions may do better under this loss."
+            if self.classify
+            else "The truth drawn is the best prediction under this loss."
+        )
+        return LossWords(label, meaning, self.signed, self.aims_at_mean, fits=fits)
+
+    @property
+    def fits_compared(self) -> int:
+        return 3 if self.classify else 2  # a vote of two would tie
+
+    def predict(self, model: Any, X: Any, target: Target) -> FloatArray:
+        if not self.classify:
+            return np.asarray(model.predict(X), dtype=np.float64).reshape(len(X), 1)
+        if self.probabilities and hasattr(model, "predict_proba"):
+            probabilities = np.zeros((len(X), len(target.classes)))
+            probabilities[:, target.codes(model.classes_)] = model.predict_proba(X)
+            return probabilities
+        codes = target.codes(model.predict(X))
+        if codes.min() < 0:
+            raise ValueError("it predicted something that is not one of the classes")
+        return np.eye(len(target.classes))[codes]
 
     def mean_prediction(self, fits: FloatArray) -> FloatArray:
-        mean: FloatArray = fits.mean(axis=0)
+        """Return the fits' mean or, if the loss sees only decisions, that of their majority."""
+        counted: Any = True
+        if self._decides(fits.shape[-1]):
+            # Fits decide alike where they would lose alike, whatever the class.
+            classes = range(fits.shape[-1])
+            costs = sum(np.sqrt(c + np.pi) * self._if_class(c, fits) for c in classes)
+            votes = rankdata(costs, "max", axis=0) - rankdata(costs, "min", axis=0)
+            counted = (costs == np.take_along_axis(costs, votes.argmax(axis=0)[None], 0))[..., None]
+        mean: FloatArray = fits.mean(axis=0, where=counted)
         return mean
+
+    def best_prediction(self, outcomes: FloatArray) -> FloatArray:
+        """Return the prediction with the least expected loss, for each row of `outcomes`.
+
+        A row holds equally likely values of y, or the chance of each class.
+        """
+        if self.aims_at_mean:
+            return outcomes if self.classify else outcomes.mean(axis=1, keepdims=True)
+        if self.classify:
+            return self._best_on_simplex(outcomes)
+
+        def risk(guesses: FloatArray) -> FloatArray:
+            losses = self.score(outcomes, guesses[:, None, None])
+            return np.asarray(losses.mean(axis=1))
+
+        return argmin_between(risk, outcomes.min(axis=1), outcomes.max(axis=1))[:, None]
 
     def variance(self, y: NDArray[Any], fits: FloatArray) -> FloatArray:
         """Return what each row's loss would fall by if infinitely many fits were averaged."""
-        gain = self.value(y, fits).mean(axis=0) - self.value(y, self.mean_prediction(fits))
-        variance: FloatArray = gain * len(fits) / (len(fits) - 1)
-        return variance
+        return self._gain_in_the_limit(y, fits, self.mean_prediction(fits))
 
     def floor(self, y: NDArray[Any], fits: FloatArray) -> FloatArray:
-        """Return each row's noise, if the fits' means are the truth."""
-        floor: FloatArray = self.value(y, fits).mean(axis=0) - self.variance(y, fits)
-        return floor
-
-
-class Brier(Loss):
-    name = "brier"
-    classify = True
-
-    def predict(self, model: Any, X: Any, target: Target) -> FloatArray:
-        if not hasattr(model, "predict_proba"):
-            return _votes(model, X, target)
-        probabilities = np.zeros((len(X), len(target.classes)))
-        probabilities[:, target.codes(model.classes_)] = model.predict_proba(X)
-        return probabilities
-
-    def value(self, y: NDArray[Any], predictions: FloatArray) -> FloatArray:
-        classes = predictions.shape[-1]
-        total: FloatArray = np.sum((predictions - np.eye(classes)[y]) ** 2, axis=-1)
-        return total / 2 if classes == 2 else total
-
-
-class LogLoss(Brier):
-    name = "log"
-
-    def value(self, y: NDArray[Any], predictions: FloatArray) -> FloatArray:
-        return -_log(_at_class(predictions, y))
-
-    def mean_prediction(self, fits: FloatArray) -> FloatArray:
-        geometric: FloatArray = softmax(_log(fits).mean(axis=0), axis=-1)
-        return geometric
-
-
-class ZeroOne(Loss):
-    """The mean prediction is the majority vote, and bias and variance are effects on the error."""
-
-    name = "zero_one"
-    classify = True
-    signed = True
-    fits_compared = 3
-
-    def predict(self, model: Any, X: Any, target: Target) -> FloatArray:
-        return _votes(model, X, target)
-
-    def value(self, y: NDArray[Any], predictions: FloatArray) -> FloatArray:
-        winners = (predictions == predictions.max(axis=-1, keepdims=True)).astype(np.float64)
-        wrong: FloatArray = 1 - _at_class(winners, y) / winners.sum(axis=-1)
-        return wrong
-
-    def variance(self, y: NDArray[Any], fits: FloatArray) -> FloatArray:
-        gain: FloatArray = self.value(y, fits).mean(axis=0) - self.value(y, fits.mean(axis=0))
-        return gain / _VOTE_OF_THREE
-
-    def floor(self, y: NDArray[Any], fits: FloatArray) -> FloatArray:
-        # Near a boundary, the mean of k noisy probabilities errs more often than the truth by
-        # 1 / (k - 1) of what averaging takes from their maximum.
+        """Return each row's noise, if the fits' means are the best prediction or true chances."""
         mean = fits.mean(axis=0)
-        excess = (fits.max(axis=-1).mean(axis=0) - mean.max(axis=-1)) / (len(fits) - 1)
-        floor: FloatArray = self.value(y, mean) - excess
+        if not self.classify:
+            return np.asarray(
+                self.value(y, fits).mean(axis=0) - self._gain_in_the_limit(y, fits, mean)
+            )
+        # Acting on the mean of k noisy chances loses more than acting on the true ones, by
+        # 1 / (k - 1) of what averaging adds to their least risk.
+        alone = np.mean([self.least_risk(chances) for chances in fits], axis=0)
+        excess = (self.least_risk(mean) - alone) / (len(fits) - 1)
+        floor: FloatArray = self.value(y, self.best_prediction(mean)) - excess
         return floor
 
+    def least_risk(self, chances: FloatArray) -> FloatArray:
+        return self.risk(chances, self.best_prediction(chances))
 
-def _log(probabilities: FloatArray) -> FloatArray:
-    return np.log(np.maximum(probabilities, LEAST_PROBABILITY))
-
-
-def _at_class(predictions: FloatArray, y: NDArray[Any]) -> FloatArray:
-    return predictions[..., np.arange(len(y)), y]
-
-
-def _votes(model: Any, X: Any, target: Target) -> FloatArray:
-    codes = target.codes(model.predict(X))
-    if codes.min() < 0:
-        raise ValueError("it predicted something that is not one of the classes")
-    return np.eye(len(target.classes))[codes]
-
-
-_LOSSES = {loss.name: loss for loss in (Loss(), Brier(), LogLoss(), ZeroOne())}
-
-
-def loss_named(name: str) -> Loss:
-    if name not in _LOSSES:
-        raise unknown_name("loss", str(name), _LOSSES)
-    return _LOSSES[name]
-
-
-def loss_for(models: list[Any], name: str | None) -> Loss:
-    """Return the named loss, or the default, after checking that it suits every model."""
-    for model in models:
-        if isinstance(model, type):
-            raise InputError(f"Pass a model, not its class: {model.__name__}().")
-        # A stack has predict only once it is fitted.
-        predicts = hasattr(model, "predict") or estimator_type(model)
-        if not (predicts and hasattr(model, "fit") and hasattr(model, "get_params")):
-            raise InputError(
-                f"The model must be a scikit-learn estimator, with fit, predict and get_params. "
-                f"A {type(model).__name__} is not."
-            )
-        if (frozen := frozen_predictor(model)) is not None:
-            raise InputError(
-                f"The model cannot be refitted, because its {type(frozen).__name__} keeps a fit "
-                "that was made beforehand. Splitting the error takes fits to parts of the table. "
-                'Pass the estimator itself, without FrozenEstimator or cv="prefit".'
-            )
-    kinds = {_is_classifier(model) for model in models}
-    if len(kinds) > 1:
-        raise InputError("Some models are classifiers and some are not. Pass one kind.")
-    classify = kinds.pop()
-    probable = all(hasattr(model, "predict_proba") for model in models)
-    loss = loss_named(name or ("squared" if not classify else "brier" if probable else "zero_one"))
-    if loss.classify != classify:
-        raise InputError(
-            f'loss="{loss.name}" is for {"classifiers" if loss.classify else "regressors"}, and '
-            "the model is not one. Leave loss out to get the one that suits it."
+    def risk(self, chances: FloatArray, predictions: FloatArray) -> FloatArray:
+        """Return the loss at each row, averaged over the classes by their chances."""
+        by_class = (
+            p * np.where(p > 0, self._if_class(c, predictions), 0) for c, p in enumerate(chances.T)
         )
-    if loss.name == "log" and not probable:
-        raise InputError('Log loss needs predict_proba, which the model lacks. Use "zero_one".')
-    return loss
+        return sum(by_class, np.zeros(len(chances)))
 
+    def rounding(self, y: NDArray[Any]) -> float:
+        """Return an error that is too small to be anything but the arithmetic's."""
+        if self.classify or self.quadratic:
+            return rounding_error(y)
+        losses = self.score(y, y[:, None] + np.sqrt(rounding_error(y)))
+        return float(np.mean(np.where(losses < np.inf, losses, 0)))
 
-def _is_classifier(model: Any) -> bool:
-    if hasattr(model, "__sklearn_tags__"):
-        return estimator_type(model) == "classifier"
-    return hasattr(model, "predict_proba")
+    def mistake(self, classes: int) -> float:
+        """Return about what one row in the wrong class costs."""
+        losses = self.probe(classes)
+        return float(losses.max(initial=0, where=losses < np.inf))
+
+    def notes(self, losses: Callable[[], FloatArray]) -> list[str]:
+        """Return what a reader should know, given a way to get the rows' held-out losses."""
+        return []
+
+    def raw_value(self, y: NDArray[Any], predictions: FloatArray) -> FloatArray:
+        """Broadcast y and the predictions, and hand them to `value` as plain rows."""
+        shape, width = np.broadcast_shapes(y.shape, predictions.shape[:-1]), predictions.shape[-1]
+        y = np.broadcast_to(y, shape).ravel()
+        predictions = np.broadcast_to(predictions, (*shape, width)).reshape(-1, width)
+        with np.errstate(all="ignore"):
+            losses = np.asarray(type(self).value(self, y, predictions), dtype=np.float64)
+        if losses.shape != y.shape:
+            raise InputError(
+                f"{type(self).__name__}.value gave shape {losses.shape} for {len(y):,} rows. It "
+                "must give one loss a row. The predictions have a last axis, with a column for "
+                "each class or else one number: predictions[..., 0]."
+            )
+        return losses.reshape(shape)
+
+    def score(self, y: NDArray[Any], predictions: FloatArray) -> FloatArray:
+        """Return `value`, or infinity where it has none, so that a search may try anything."""
+        losses = self.raw_value(y, predictions)
+        return np.where(np.isfinite(losses), losses, np.inf)
+
+    def probe(self, classes: int, nudge: float = 0.0) -> FloatArray:
+        """Return the loss at fixed points, which tell it from another of the same name."""
+        rng = np.random.default_rng(0)
+        if self.classify:
+            chances = rng.dirichlet(np.ones(classes), 100)
+            return self.score(
+                np.arange(classes)[:, None], chances + nudge * (1 / classes - chances)
+            )
+        y = np.geomspace(1e-9, 1e9, 100)
+        return self.score(y, (y * rng.lognormal(size=(4, len(y))))[..., None])
+
+    def _if_class(self, code: int, predictions: FloatArray) -> FloatArray:
+        return self.score(np.full(predictions.shape[-2], code), predictions)
+
+    def _decides(self, classes: int) -> bool:
+        """Whether the loss is flat in the probabilities, but for steps between decisions."""
+        return self.classify and (
+            not self.probabilities or np.array_equal(self.probe(classes), self.probe(classes, 1e-9))
+        )
+
+    def _best_on_simplex(self, chances: FloatArray) -> FloatArray:
+        """Start at the chances themselves, and move toward each class in turn while that gains."""
+        best, least = chances, self.risk(chances, chances)
+        ends = np.zeros(len(best)), np.ones(len(best))
+        for _ in range(_MOST_SWEEPS):
+            before = least
+            for corner in np.eye(chances.shape[1]):
+
+                def risk(steps: FloatArray, at: Any = best, to: Any = corner) -> FloatArray:
+                    return self.risk(chances, at + steps[:, None] * (to - at))
+
+                steps = argmin_between(risk, *ends, digits=3)
+                best, least = best + steps[:, None] * (corner - best), risk(steps)
+            if least.sum() >= (1 - 1e-4) * before.sum():
+                break
+        return best
+
+    def _gain_in_the_limit(self, y: NDArray[Any], fits: FloatArray, mean: FloatArray) -> FloatArray:
+        """Extrapolate what the mean of k fits gains: it keeps 1 / k of their variance."""
+        single = self.value(y, fits).mean(axis=0)
+        gain: FloatArray = single - self.value(y, mean)
+        if self._decides(fits.shape[-1]):
+            return gain / _VOTE_OF_THREE
+        limit = gain * len(fits) / (len(fits) - 1)
+        if self.classify or self.quadratic or not gain.mean() > 1e-9 * single.mean():
+            return limit
+        # Where a loss grows as the miss to the power d, it is risk^(2 / d) that is linear in the
+        # variance. Halving every miss shows d: 1 for absolute error, and 2 for squared.
+        halved = self.value(y, (fits + y[:, None]) / 2).mean()
+        power = 2 / np.log2(np.clip(single.mean() / (halved or 1e-300), 2, 16))
+        share = gain.mean() / single.mean()
+        left = max(1 - (1 - (1 - share) ** power) * len(fits) / (len(fits) - 1), 0) ** (1 / power)
+        return np.asarray(gain * (1 - left) / share)

@@ -15,7 +15,8 @@ from biasvar.study.data.sample import LARGE, column_names
 from biasvar.study.data.target import Target, looks_like_classes
 from biasvar.study.inference.estimate import Estimate
 from biasvar.study.inference.measured import Measured, exactly, mean_of
-from biasvar.study.losses.loss import loss_named
+from biasvar.study.losses.choice import as_loss
+from biasvar.study.losses.loss import Loss, LossWords
 from biasvar.study.noise.origin import Origin
 from biasvar.study.noise.stacking import stack_weights
 from biasvar.study.resampling.refit import Job, describe_failures, refit, stack_predictions
@@ -54,23 +55,26 @@ class NoiseFloor(Estimate):
     """An estimate that keeps its per-row terms, so that a study on the same rows can pair them."""
 
     loss: str
+    loss_words: LossWords
     floor: Floor = field(repr=False, compare=False)
     origin: Origin = field(repr=False, compare=False)
 
 
 def noise_floor(
-    X: Any, y: Any, *, loss: str | None = None, **options: Unpack[Options]
+    X: Any, y: Any, *, loss: str | Loss | None = None, **options: Unpack[Options]
 ) -> NoiseFloor:
     """Estimate the least error that any model could reach with the columns of X.
 
     The default loss is Brier where y is text or has two values, and else squared. Pass the result
     as `noise=` to reuse it. The options are those of `decompose`.
     """
-    named = loss_named(loss or ("brier" if looks_like_classes(y) else "squared"))
-    setting = prepare(X, y, named, **options)
+    chosen = as_loss(loss or ("brier" if looks_like_classes(y) else "squared"))
+    setting = prepare(X, y, chosen, **options)
     floor = measure_floor(setting)
     ends = floor.estimate()
-    return NoiseFloor(ends.value, ends.low, ends.high, named.name, floor, Origin.of(setting.sample))
+    return NoiseFloor(
+        ends.value, ends.low, ends.high, chosen.name, chosen.words, floor, Origin.of(setting)
+    )
 
 
 def check_noise(noise: Any) -> None:
@@ -86,9 +90,9 @@ def floor_for(setting: Setting, noise: Estimate | float | None) -> Floor:
     if noise is None:
         return measure_floor(setting)
     if isinstance(noise, NoiseFloor):
-        here = Origin.of(setting.sample)
+        here = Origin.of(setting)
         if noise.loss != setting.loss.name:
-            other: str | None = f"{noise.loss} loss"
+            other: str | None = f"{noise.loss.removesuffix(' loss')} loss"
         else:
             other = noise.origin.differs_from(here)
         if other:
@@ -112,10 +116,10 @@ def measure_floor(setting: Setting) -> Floor:
         setting, features, _panels(setting), "Noise floor"
     )
     Y = sample.target.take(rows).matrix()
-    weights = stack_weights(fits, Y, sample.units[rows])
+    weights = stack_weights(fits, Y, sample.units[rows], loss)
     blend = np.einsum("frlc,rl->frc", fits, weights)
     terms = loss.floor(y[rows], blend)
-    variance = float(np.mean(loss.value(y[rows], blend).mean(axis=0) - terms))
+    variance = float(np.mean(loss.value(y[rows], _acted_on(blend, loss)).mean(axis=0) - terms))
     at = np.searchsorted(rows, fewer)
     smaller = loss.floor(y[fewer], np.einsum("frlc,rl->frc", smaller_fits, weights[at]))
     fall = max(float(np.mean(smaller - terms[at])), 0)
@@ -123,7 +127,7 @@ def measure_floor(setting: Setting) -> Floor:
     unsettled = max(variance, 0) ** 2 / (abs(variance) + 0.5 * abs(terms.mean()) + 1e-300)
     likely, most = _LIKELY_BIAS * unsettled, _MOST_BIAS * unsettled + fall
     most *= 1 + 2 * most / (abs(terms.mean()) + 1e-300)  # the more is open, the less is known
-    if sample.independent and loss.name in ("squared", "brier"):
+    if sample.independent and loss.quadratic:
         cells = label_equal_rows(column.values for column in columns)
         twins, pure = _pure_error(cells[rows], Y, sample.units[rows])
         pure *= 0.5 if Y.shape[1] == 2 else 1
@@ -141,19 +145,30 @@ def measure_floor(setting: Setting) -> Floor:
     return Floor(level, most - likely, False, features.notes, row_terms, likely)
 
 
+def _acted_on(fits: FloatArray, loss: Loss) -> FloatArray:
+    """For classes the references give chances, from which the best prediction follows."""
+    return np.array([loss.best_prediction(chances) for chances in fits]) if loss.classify else fits
+
+
 def refit_references(
     setting: Setting, features: Features, panels: list[Panel], label: str
 ) -> list[tuple[IntArray, FloatArray]]:
     """Return each panel's tested rows, and their predictions: fits × rows × learners × columns."""
-    from biasvar.study.noise.references import (
-        References,  # printing a fit must not wait for ensembles
-    )
+    # Printing a fit must not wait for ensembles.
+    from biasvar.study.noise.aimed import AimedReferences
+    from biasvar.study.noise.references import References
 
-    sample, target = setting.sample, setting.sample.target
-    centre, scale = (0, 1) if target.classes else (target.values.mean(), target.values.std())
-    values = target.values if target.classes else np.round((target.values - centre) / scale, 12)
+    sample, target, loss = setting.sample, setting.sample.target, setting.loss
+    centre, scale, values = 0, 1, target.values
+    references = References(features.label_columns, len(target.classes))
+    if loss.quadratic and not loss.classify:
+        centre, scale = values.mean(), values.std()
+        values = np.round((values - centre) / scale, 12)
+    elif not loss.classify:
+        loss.value(values, loss.best_prediction(values[None]).repeat(len(values), 0))  # a bad y
+        references = AimedReferences(features.label_columns, loss)
     job = Job(
-        References(features.label_columns, len(target.classes)),
+        references,
         replace(sample, X=features.matrix, target=Target(target.name, values, values)),
         lambda model, X, target: model.predict(X),
         releases_gil=True,

@@ -13,7 +13,8 @@ from biasvar.errors import InputError
 from biasvar.frames.columns import by_frequency
 from biasvar.frames.table import read_columns
 from biasvar.numerics.sums.rows import spaced
-from biasvar.study.data.sample import Sample, column_names
+from biasvar.study.data.sample import column_names
+from biasvar.study.resampling.setting import Setting
 
 _ROWS_KEPT = 1000
 _BY_CHANCE = 1e-6  # how often other rows of the same target may be refused
@@ -21,7 +22,7 @@ _BY_CHANCE = 1e-6  # how often other rows of the same target may be refused
 
 @dataclass(frozen=True)
 class Origin:
-    """Digests of the inputs, the target, its sorted values and the units, and its quantiles."""
+    """Digests of X, y, its sorted values, the units and the loss, and y's quantiles."""
 
     name: str
     features: list[str]
@@ -29,10 +30,12 @@ class Origin:
     target: bytes
     values: bytes
     units: bytes
+    loss: bytes
     quantiles: NDArray[Any]
 
     @staticmethod
-    def of(sample: Sample) -> "Origin":
+    def of(setting: Setting) -> "Origin":
+        sample = setting.sample
         target, some = sample.target, spaced(len(sample), _ROWS_KEPT)
         ordered = np.sort(by_frequency(target.values) if target.classes else target.values)
         columns = read_columns(sample.inputs(some))
@@ -44,6 +47,7 @@ class Origin:
             _digest([target.values]),
             _digest([ordered]),
             _digest([sample.units]),
+            _digest([setting.loss.probe(len(target.classes))]),
             ordered[some],
         )
 
@@ -54,6 +58,8 @@ class Origin:
                 "The noise floor given was measured for another target. Leave noise out, or pass "
                 "noise_floor(X, y) of this one."
             )
+        if self.loss != other.loss:
+            return "another loss of the same name"
         if self.values != other.values:
             return None if self.features == other.features else "other columns"
         if self.units != other.units:

@@ -27,6 +27,7 @@ _CHOOSING_ROWS = 2000
 _MOST_NEAR = 6  # among many rows, a search in more columns is slow and finds nobody near
 _CLASSES_SEARCHED = 5
 _BLOCK_ROWS = 4096
+SMOOTH = slice(1, 4)  # of the learners: curves, thresholds and products
 
 Blocks = list[FloatArray]
 
@@ -96,7 +97,7 @@ def _by_relevance(numbers: FloatArray, Y: FloatArray) -> IntArray:
     return np.argsort(-explained, kind="stable")
 
 
-class _Additive:
+class Additive:
     """Lines and curves of single columns. It also turns each label into a learned number."""
 
     def __init__(self, X: FloatArray, Y: FloatArray, label_columns: int) -> None:
@@ -124,6 +125,10 @@ class _Additive:
         ]
         return _each(X[:, self.lined]) + indicators, self.waves(X[:, self.curved])
 
+    def predict(self, X: FloatArray) -> FloatArray:
+        lines, waves = self.blocks(X)
+        return self.curves.predict(lines + waves)
+
     def numbers(self, X: FloatArray, lines: Blocks) -> FloatArray:
         """The curved columns, then each label's effect, in the order of `strength`."""
         scores = zip(self.effects, self._label_scores(lines), strict=True)
@@ -146,7 +151,7 @@ class References(BaseEstimator):  # type: ignore[misc]
         X, y = X[order], y[order]
         Y = np.eye(self.classes)[y] if self.classes else y[:, None]
         self._mean, self._rows = Y.mean(axis=0), len(Y)
-        self._additive = additive = _Additive(X, Y, self.label_columns)
+        self._additive = additive = Additive(X, Y, self.label_columns)
         lines, waves = additive.blocks(X)
         numbers, index = additive.numbers(X, lines), additive.index(additive.sparse.score(lines))
         strength = np.maximum(additive.strength, self._fit_thresholds(numbers, lines, Y))

@@ -1,25 +1,33 @@
 """Weights for the reference learners that make their blend's bias small."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.optimize import minimize
 
 from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.study.losses.loss import Loss
 
 _VARIANCE_PRICE = 0.3  # variance cancels in the floor, but it still blurs it
 _FOLDS = 5
 
 
-def stack_weights(fits: FloatArray, Y: FloatArray, units: IntArray) -> FloatArray:
+def stack_weights(fits: FloatArray, Y: FloatArray, units: IntArray, loss: Loss) -> FloatArray:
     """Return convex weights, rows × learners, from fits × rows × learners × columns of Y.
 
     Weights chosen on the rows that they are judged on give too low a floor, and weights chosen on
     other rows too high a one, by about as much. Each row gets the mean of the two.
     """
     fold = units % _FOLDS
-    costs = np.array([_cost(fits[:, fold == i], Y[fold == i]) for i in range(_FOLDS)])
-    total = costs.sum(axis=0)
-    weights = np.array([_least_on_simplex(total - cost) for cost in costs])
-    blended: FloatArray = (weights + _least_on_simplex(total))[fold] / 2
+    if loss.classify or loss.quadratic:
+        costs = np.array([_cost(fits[:, fold == i], Y[fold == i]) for i in range(_FOLDS)])
+        total = costs.sum(axis=0)
+        weights = [_least_form(cost) for cost in (*(total - costs), total)]
+    else:
+        means = fits.mean(axis=0)[..., 0]
+        kept = (fold != i for i in range(_FOLDS + 1))  # the last keeps every row
+        weights = [_least_loss(loss, means[rows], Y[rows, 0]) for rows in kept]
+    blended: FloatArray = (np.array(weights) + weights[-1])[fold] / 2
     return blended
 
 
@@ -33,17 +41,40 @@ def _cost(fits: FloatArray, Y: FloatArray) -> FloatArray:
     return cost
 
 
-def _least_on_simplex(cost: FloatArray) -> FloatArray:
+def _least_form(cost: FloatArray) -> FloatArray:
     best = np.argmin(np.diag(cost))
     cost = cost / (abs(cost[best, best]) + 1e-9 * np.abs(cost).max() + 1e-300)
-    start = np.eye(len(cost))[best]
+    return _least_on_simplex(lambda w: (w @ cost @ w, 2 * cost @ w), np.eye(len(cost))[best])
+
+
+def _least_loss(loss: Loss, learners: FloatArray, y: FloatArray) -> FloatArray:
+    """Weigh the learners, each the mean of its fits, by the loss itself."""
+    alone = loss.score(y, learners.T[..., None]).mean(axis=1)
+    start = np.eye(len(alone))[np.argmin(alone)]
+    # A step within the learners' own range stays where the loss has a value.
+    low, high, unit = learners.min(axis=1), learners.max(axis=1), alone.min() + 1e-300
+
+    def risk(weights: FloatArray) -> tuple[float, FloatArray]:
+        blend = learners @ weights / weights.sum()
+        points = np.array([blend, blend + 0.01 * (high - blend), blend + 0.01 * (low - blend)])
+        here, above, below = loss.value(y, points[..., None]) / unit
+        slope = (above - below) / (0.01 * (high - low) + 1e-300)
+        return here.mean(), slope @ (learners - blend[:, None]) / len(y)
+
+    return _least_on_simplex(risk, start)
+
+
+def _least_on_simplex(
+    cost: Callable[[FloatArray], tuple[float, FloatArray]], start: FloatArray
+) -> FloatArray:
+    """`cost` gives its value and its gradient."""
     found = minimize(
-        lambda w: (w @ cost @ w, 2 * cost @ w),
+        cost,
         start,
         jac=True,
         method="SLSQP",
-        bounds=[(0, None)] * len(cost),
+        bounds=[(0, None)] * len(start),
         constraints={"type": "eq", "fun": lambda w: w.sum() - 1, "jac": np.ones_like},
     )
-    weights: FloatArray = np.maximum(found.x, 0) if found.success else start
+    weights: FloatArray = np.maximum(found.x, 0) if found.fun <= cost(start)[0] else start
     return weights / float(weights.sum())

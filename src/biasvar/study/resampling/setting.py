@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -77,6 +77,8 @@ def prepare(X: Any, y: Any, loss: Loss, **options: Unpack[Options]) -> Setting:
     sample = check_sample(
         X, y, loss.classify, options.get("groups"), options.get("time"), options.get("gap")
     )
+    if loss.classify and not loss.symmetric:
+        sample = replace(sample, target=sample.target.in_sorted_order())
     told = {
         name: given if isinstance(given, str) else "given as values"
         for name in ("time", "groups")

@@ -11,7 +11,7 @@ from biasvar.numerics.arrays import BoolArray, FloatArray, IntArray
 from biasvar.study.data.sample import Sample
 from biasvar.study.data.target import Target
 from biasvar.study.inference.bins import SURE, bin_means, chance_of_spread, cut
-from biasvar.study.losses.loss import loss_named
+from biasvar.study.losses.brier import Brier
 from biasvar.study.noise.floor import refit_references
 from biasvar.study.resampling.setting import Setting
 from biasvar.study.resampling.splits import thin
@@ -49,7 +49,7 @@ class Eras:
         era, rng = self.new.astype(np.intp), setting.rng("eras")
         features = make_features(self.columns, self.names)
         sample = Sample(features.matrix, Target("era", era, era, (0, 1)), self.units)
-        setting = replace(setting, sample=sample, loss=loss_named("brier"))
+        setting = replace(setting, sample=sample, loss=Brier())
         counts = np.bincount(era)
         trained = rng.random(len(era)) < (3 * _MOST_TRAINED / counts)[era]
         panel = thin(setting.splitter("eras").slices(3), trained, np.ones(len(era), dtype=bool))

@@ -80,7 +80,10 @@ def later_shift(
         before = predict_held_out(model, earlier, folds, "The earlier half")
     except InputError:  # too little to learn from alone
         earlier, before = setting, by_row.held_out[0, :seam]
-    predictions = np.concatenate([before, np.nan_to_num(later)])
+    # Rows without a prediction do not count, but need one that the loss can score.
+    predictions = np.concatenate(
+        [before, np.where(np.isnan(later), by_row.held_out[0, seam:], later)]
+    )
     losses = setting.loss.value(sample.target.values, predictions)
     walk = _Walk(sample, timeline, seam, rows, predictions, losses)
     rise, memory = walk.later_less(walk.losses[:seam])

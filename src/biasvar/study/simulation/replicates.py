@@ -164,7 +164,7 @@ class Replicates:
         if overflow := overflow_in(fit) or overflow_in(fitted):
             raise _Overflow(f"The model's predictions overflow: {overflow}")
         error, coef = self.loss.value(y, fitted).mean(), coefficients_of(model, law.target)
-        if not is_linear_in_y(model):
+        if not (self.loss.quadratic and is_linear_in_y(model)):
             steady = np.zeros(len(fit))
             return Outcome(fit, fit, steady, error, coef, np.zeros_like(coef), model is None)
         mean, variance, coef, coef_variance = (

@@ -10,17 +10,18 @@ import numpy as np
 from biasvar.checks import check_whole
 from biasvar.errors import InputError, unknown_name
 from biasvar.numerics.arrays import FloatArray
-from biasvar.study.data.sample import column_names, rounding_error
+from biasvar.study.data.sample import column_names
 from biasvar.study.decompose.analysis import Decomposition, model_name
 from biasvar.study.inference.estimate import Estimate
 from biasvar.study.inference.measured import Measured
 from biasvar.study.inference.result import UNLISTED
-from biasvar.study.losses.loss import Loss, loss_for
+from biasvar.study.losses.choice import loss_for
+from biasvar.study.losses.loss import Loss
 from biasvar.study.resampling.setting import check_seed
 from biasvar.study.resampling.workers import Workers
 from biasvar.study.simulation.coefficients import Coefficients, aimed_at
 from biasvar.study.simulation.local_replicates import LocalReplicates, can_lay_end_to_end
-from biasvar.study.simulation.points import TestInputs, choose_points
+from biasvar.study.simulation.points import choose_points
 from biasvar.study.simulation.polynomial_replicates import PolynomialReplicates, can_batch
 from biasvar.study.simulation.replicates import Batch, Replicates, is_linear_in_y
 from biasvar.study.simulation.truth import Truth
@@ -45,7 +46,7 @@ class Pointwise:
     """The terms at each point; the totals are their means under `weights`.
 
     `truth`, `average` (the mean hypothesis) and each of `fits` have a number a point, or for
-    classes a probability a class.
+    classes a probability a class. For numbers, `truth` is the best prediction under the loss.
     """
 
     X: Any
@@ -77,7 +78,7 @@ def simulate(
     truth: Truth,
     n: int | None = None,
     *,
-    loss: str | None = None,
+    loss: str | Loss | None = None,
     **options: Unpack[SimulationOptions],
 ) -> Simulation:
     """Split the error of a model that is trained on `n` rows drawn from a known truth.
@@ -94,7 +95,7 @@ def simulate_all(
     models: list[Any],
     truth: Truth,
     n: int | None,
-    loss_name: str | None,
+    given_loss: str | Loss | None,
     options: SimulationOptions,
 ) -> list[tuple[Simulation, Measured]]:
     """Return each model's simulation and its risk, all from the same seeds and points."""
@@ -103,7 +104,7 @@ def simulate_all(
     for name in options:
         if name not in SimulationOptions.__annotations__:
             raise unknown_name("option", name, ["n", "loss", *SimulationOptions.__annotations__])
-    loss, seed = loss_for(models, loss_name), check_seed(options.get("random_state", 0))
+    loss, seed = loss_for(models, given_loss), check_seed(options.get("random_state", 0))
     workers, rng = (
         Workers(options.get("n_jobs"), options.get("progress")),
         np.random.default_rng(seed),
@@ -113,22 +114,24 @@ def simulate_all(
         raise InputError(f"The fixed design has {len(points.X):,} rows, not {n}. Leave n out.")
     n = len(points.X) if truth.fixed else check_whole(n, "n", 2, MOST_ROWS)
     seeds = [int(each) for each in rng.integers(2**63, size=_BATCHES)]
-    batched = not truth.fixed and all(can_batch(model, points.X, n) for model in models)
+    best = points.law.best_prediction(loss)
+    closed_form = loss.quadratic and not truth.fixed
+    batched = closed_form and all(can_batch(model, points.X, n) for model in models)
     rounds = options.get("rounds")
     if rounds is None:
-        rounds = 4000 if batched and n <= 200 else max(_rounds(m, truth, n) for m in models)
+        rounds = 4000 if batched and n <= 200 else max(_rounds(m, truth, n, loss) for m in models)
     count = -(-check_whole(rounds, "rounds", _BATCHES, _MOST_ROUNDS) // _BATCHES)
     simulations = []
     for model in models:
-        local = not truth.fixed and can_lay_end_to_end(model, points.X)
+        local = closed_form and can_lay_end_to_end(model, points.X)
         kind = PolynomialReplicates if batched else LocalReplicates if local else Replicates
         work = kind(model, truth, n, loss, points, count)
-        simulations.append(_summarise(work, *_run_batches(work, workers, seeds), seed))
+        simulations.append(_summarise(work, *_run_batches(work, workers, seeds), best, seed))
     return simulations
 
 
-def _rounds(model: Any, truth: Truth, n: int) -> int:
-    if is_linear_in_y(model) and truth.fixed:  # these give only the sample fits and quantiles
+def _rounds(model: Any, truth: Truth, n: int, loss: Loss) -> int:
+    if is_linear_in_y(model) and truth.fixed and loss.quadratic:  # only for sample fits, quantiles
         return 100
     slow = any(
         name.endswith(("n_estimators", "early_stopping", "cv")) for name in model.get_params()
@@ -162,12 +165,17 @@ def _run_batches(
 
 
 def _summarise(
-    work: Replicates, batches: list[Batch], notes: list[str], seed: int
+    work: Replicates, batches: list[Batch], notes: list[str], best: FloatArray, seed: int
 ) -> tuple[Simulation, Measured]:
     points, loss = work.points, work.loss
-    average, at = _terms_at(batches, points, loss)
+    noise = points.law.expected(loss, best)
+    alone = points.law.expected(loss, np.array([batch.mean_prediction for batch in batches]))
+    average, at = _terms_at(work, batches, alone, noise)
     # The jackknife over batches, and the points' own sampling, give the Monte Carlo error.
-    left_out = [_terms_at(batches[:i] + batches[i + 1 :], points, loss)[1] for i in range(_BATCHES)]
+    left_out = [
+        _terms_at(work, batches[:i] + batches[i + 1 :], np.delete(alone, i, 0), noise)[1]
+        for i in range(_BATCHES)
+    ]
     totals = {}
     for name, values in at.items():
         others = np.array([points.weights @ terms[name] for terms in left_out])
@@ -197,6 +205,7 @@ def _summarise(
         features=tuple(column_names(points.X)),
         rows=work.n,
         loss=loss.name,
+        loss_words=loss.words,
         seed=seed,
         options={},
         risk=ends["risk"],
@@ -208,35 +217,34 @@ def _summarise(
         .within(0),
         noise_is_bound=False,
         heavy_tailed=heavy,
-        exact=ends["risk"].value <= rounding_error(centre),
+        exact=ends["risk"].value <= loss.rounding(centre.ravel()),
         rounds=len(risks),
         risk_quantiles=dict(zip(_QUANTILES, np.quantile(risks, _QUANTILES).tolist(), strict=True)),
         points=Pointwise(
             np.asarray(points.X),
             points.weights,
-            centre[:, column],
+            centre if loss.classify else best[:, 0],
             average[:, column],
             np.maximum(at["bias2"], 0),
             at["variance"],
             at["noise"],
             np.array([batch.fit[:, column] for batch in batches]),
         ),
-        coefficients=_coefficients(work, batches, seed),
+        coefficients=_coefficients(work, batches, seed) if loss.aims_at_mean else None,
         notes=tuple(notes),
     )
     return result, totals["risk"]
 
 
 def _terms_at(
-    batches: list[Batch], points: TestInputs, loss: Loss
+    work: Replicates, batches: list[Batch], alone: FloatArray, noise: FloatArray
 ) -> tuple[FloatArray, dict[str, FloatArray]]:
-    """Return the mean hypothesis, and the risk and its terms at each point."""
-    means = np.array([batch.mean_prediction for batch in batches])
-    average, law = loss.mean_prediction(means), points.law
-    risk, noise = np.mean([b.risk_at for b in batches], axis=0), law.expected(loss, law.centre)
-    systematic = law.expected(loss, average)
-    if not loss.signed:  # a mean of finitely many fits keeps a little of their variance
-        systematic -= (law.expected(loss, means).mean(axis=0) - systematic) / (len(means) - 1)
+    """Return the mean hypothesis, and the terms at each point. `alone`: the batch means' risks."""
+    loss, risk = work.loss, np.mean([batch.risk_at for batch in batches], axis=0)
+    average = loss.mean_prediction(np.array([batch.mean_prediction for batch in batches]))
+    systematic = work.points.law.expected(loss, average)
+    if not (loss.signed and loss.classify):  # a mean of few fits keeps a little of their variance
+        systematic -= (alone.mean(axis=0) - systematic) / (len(batches) - 1)
     terms = {
         "risk": risk,
         "bias2": systematic - noise,

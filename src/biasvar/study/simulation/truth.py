@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,13 @@ from biasvar.frames.inputs import check_inputs
 from biasvar.numerics.arrays import FloatArray
 from biasvar.study.data.target import Target
 from biasvar.study.losses.loss import Loss
+from biasvar.study.losses.search import argmin_between
+
+# The grid over y's noise, in standard deviations.
+_REACH, _STEP = 7, 0.25
+_MET = 4  # further out, y is too rare to count against a loss that has no value there
+_OFFSET = (1 - 3**-0.5) / 2  # a root of B₂, so a kink there adds no error of order step²
+_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -37,12 +45,47 @@ class Law:
 
     def expected(self, loss: Loss, predictions: FloatArray) -> FloatArray:
         """Return the loss at each row, averaged over the values that y may take."""
-        if self.centre.shape[1] == 1:
+        if loss.classify:
+            risk = loss.risk(self.centre, predictions)
+        elif loss.quadratic:
             return loss.value(self.centre[:, 0], predictions) + self.variance
-        by_class = (
-            p * loss.value(np.full(len(p), c), predictions) for c, p in enumerate(self.centre.T)
-        )
-        return sum(by_class, np.zeros(len(self.centre)))
+        else:
+            risk = self._integral(loss, predictions[..., 0])
+        if not np.isfinite(risk).all():
+            raise InputError(
+                f"The {loss.words.label} is not finite for some prediction and some y that the "
+                "truth can give. Use a model whose predictions it can score"
+                + ("." if loss.classify else ", and keep y's Gaussian noise inside its domain.")
+            )
+        return risk
+
+    def best_prediction(self, loss: Loss) -> FloatArray:
+        if loss.classify:
+            return loss.best_prediction(self.centre)
+        if loss.aims_at_mean:
+            return self.centre
+        mean, reach = self.centre[:, 0], _REACH * np.sqrt(self.variance)
+        best = argmin_between(partial(self._integral, loss), mean - reach, mean + reach, digits=5)
+        coarse, fine = self.expected(loss, best[:, None]), self._integral(loss, best, _STEP / 7)
+        if abs(coarse.sum() - fine.sum()) > _TOLERANCE * fine.sum():
+            raise InputError(
+                f"The {loss.words.label} changes too abruptly to be averaged over y's noise. "
+                "Replace each jump in its value by a slope."
+            )
+        return best[:, None]
+
+    def _integral(self, loss: Loss, predictions: FloatArray, step: float = _STEP) -> FloatArray:
+        """The trapezoid rule, on a grid that moves with the prediction, where a kink would be."""
+        mean, sd = self.centre[:, 0], np.sqrt(self.variance)
+        first = ((predictions - mean) / np.where(sd > 0, sd, 1) + _OFFSET * step) % step
+        total = np.zeros(predictions.shape)
+        for node in step * np.arange(-round(_REACH / step), round(_REACH / step)):
+            z = first + node
+            losses = loss.score(mean + sd * z, predictions[..., None])
+            if abs(node) > _MET:
+                losses[losses == np.inf] = 0
+            total += np.exp(-z * z / 2) * losses
+        return total * step / float(np.sqrt(2 * np.pi))
 
 
 @dataclass(frozen=True)
