@@ -29,9 +29,9 @@ def headline(dx: Diagnosis) -> str:
         return _unclear(dx, shares, whole)
     if dx.verdict == "noise" and dx.exact:
         return "The model is exact on this data, up to rounding."
-    simple = "for this data" if dx.loss_words.aims_at_mean else "or not trained for this loss"
+    simple = " for this data" if dx.loss_words.aims_at_mean else ", or not trained for this loss"
     start = {
-        "bias": "Misses a pattern in new rows" if _hides_bias(dx) else f"Too simple {simple}",
+        "bias": "Misses a pattern in new rows" if _hides_bias(dx) else f"Too simple{simple}",
         "variance": "Too sensitive to its training rows",
         "shift": "The data changed",
         "noise": "Close to the best that these columns allow",

@@ -45,6 +45,10 @@ def _steps(result: Decomposition, title: str) -> View:
     return View("steps", title, caption, draw, height_for(len(grids.steps(result))))
 
 
+def _along(result: Decomposition, column: str) -> str:
+    return f"{words.term_names(result)['bias2'].capitalize()} and variance along {column}"
+
+
 @views.register
 def _decomposition(result: Decomposition) -> Views:
     yield _steps(result, f"What makes up the error in {result.target}")
@@ -62,7 +66,7 @@ def _diagnosis(dx: Diagnosis) -> Views:
         chance = "" if profile.uneven or dx.exact else " The differences may be chance."
         yield View(
             "inputs",
-            f"Bias² and variance along {profile.column}",
+            _along(dx, profile.column),
             f"The average over the rows in each range or category of {profile.column}.{chance}",
             partial(bars.draw_profile, dx, profile),
             max(0.85 * height_for(len(profile.regions)), 2.6),
@@ -128,7 +132,7 @@ def _simulation(result: Simulation) -> Views:
     for name in simulated.numeric_columns(result):
         caption = f"The three parts of the error at each value of {name}.{rough}"
         draw = partial(simulated.draw_terms_along, result, name)
-        yield View("inputs", f"Bias² and variance along {name}", caption, draw, 3.4, name)
+        yield View("inputs", _along(result, name), caption, draw, 3.4, name)
 
 
 @views.register

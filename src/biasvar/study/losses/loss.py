@@ -95,11 +95,13 @@ class Loss:
         """Return the fits' mean or, if the loss sees only decisions, that of their majority."""
         counted: Any = True
         if self._decides(fits.shape[-1]):
-            # Fits decide alike where they would lose alike, whatever the class.
+            # Fits decide alike where they would lose alike in every class. Irrational weights
+            # make one number of those losses.
             classes = range(fits.shape[-1])
             costs = sum(np.sqrt(c + np.pi) * self._if_class(c, fits) for c in classes)
             votes = rankdata(costs, "max", axis=0) - rankdata(costs, "min", axis=0)
-            counted = (costs == np.take_along_axis(costs, votes.argmax(axis=0)[None], 0))[..., None]
+            majority = np.take_along_axis(costs, votes.argmax(axis=0)[None], axis=0)
+            counted = np.equal(costs, majority)[..., None]
         mean: FloatArray = fits.mean(axis=0, where=counted)
         return mean
 
@@ -108,10 +110,8 @@ class Loss:
 
         A row holds equally likely values of y, or the chance of each class.
         """
-        if self.aims_at_mean:
-            return outcomes if self.classify else outcomes.mean(axis=1, keepdims=True)
         if self.classify:
-            return self._best_on_simplex(outcomes)
+            return outcomes if self.aims_at_mean else self._best_on_simplex(outcomes)
 
         def risk(guesses: FloatArray) -> FloatArray:
             losses = self.score(outcomes, guesses[:, None, None])
@@ -138,6 +138,7 @@ class Loss:
         return floor
 
     def least_risk(self, chances: FloatArray) -> FloatArray:
+        """Return the risk of the best prediction under each row's chances."""
         return self.risk(chances, self.best_prediction(chances))
 
     def risk(self, chances: FloatArray, predictions: FloatArray) -> FloatArray:
@@ -204,21 +205,29 @@ class Loss:
         )
 
     def _best_on_simplex(self, chances: FloatArray) -> FloatArray:
-        """Start at the chances themselves, and move toward each class in turn while that gains."""
+        """Start at the chances, and move toward or away from each class in turn while it gains."""
         best, least = chances, self.risk(chances, chances)
-        ends = np.zeros(len(best)), np.ones(len(best))
         for _ in range(_MOST_SWEEPS):
-            before = least
-            for corner in np.eye(chances.shape[1]):
-
-                def risk(steps: FloatArray, at: Any = best, to: Any = corner) -> FloatArray:
-                    return self.risk(chances, at + steps[:, None] * (to - at))
-
-                steps = argmin_between(risk, *ends, digits=3)
-                best, least = best + steps[:, None] * (corner - best), risk(steps)
-            if least.sum() >= (1 - 1e-4) * before.sum():
+            before = least.sum()
+            for code in range(chances.shape[1]):
+                moved = self._best_share(chances, best, code)
+                risk = self.risk(chances, moved)
+                best, least = np.where((risk < least)[:, None], moved, best), np.fmin(risk, least)
+            if least.sum() >= (1 - 1e-4) * before:
                 break
         return best
+
+    def _best_share(self, chances: FloatArray, start: FloatArray, code: int) -> FloatArray:
+        """Give one class its best probability, and keep the others in proportion."""
+        corner = np.eye(chances.shape[1])[code]
+        others = (start + 1e-12) * (1 - corner)
+        others /= others.sum(axis=1, keepdims=True)
+
+        def mixed(shares: FloatArray) -> FloatArray:
+            return np.asarray(others + shares[:, None] * (corner - others))
+
+        ends = np.zeros(len(start)), np.ones(len(start))
+        return mixed(argmin_between(lambda s: self.risk(chances, mixed(s)), *ends, digits=3))
 
     def _gain_in_the_limit(self, y: NDArray[Any], fits: FloatArray, mean: FloatArray) -> FloatArray:
         """Extrapolate what the mean of k fits gains: it keeps 1 / k of their variance."""

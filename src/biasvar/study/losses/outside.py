@@ -33,7 +33,14 @@ def checked(loss: Loss) -> Loss:
 
 def _check_on_numbers(loss: Loss, kind: str) -> None:
     y = np.linspace(0.3, 0.7, 5)  # inside the domain of counts, amounts and shares alike
-    if loss.score(y, y[:, None]).sum() > loss.score(y, y[::-1, None]).sum():
+    try:
+        right, wrong = (loss.score(y, guesses[:, None]).sum() for guesses in (y, y[::-1]))
+    except IndexError as error:
+        raise InputError(
+            f"{kind}.value cannot score numbers ({error}). If it is for classes, give it "
+            "classify = True."
+        ) from error
+    if right > wrong:
         raise InputError(f"{kind}.value is higher for right predictions. Lower must be better.")
     # The variance is extrapolated from the mean prediction of few fits to that of many.
     middle = np.asarray(loss.mean_prediction(np.array([[[0.499]], [[0.501]]])))

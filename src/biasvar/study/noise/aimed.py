@@ -28,16 +28,19 @@ def _smooth(learners: FloatArray) -> FloatArray:
 
 
 class AimedReferences(BaseEstimator):  # type: ignore[misc]
-    """Takes an encoded matrix, and y in the loss's own units."""
+    """Takes an encoded matrix, and y in the loss's own units. `mean` is the whole table's."""
 
-    def __init__(self, label_columns: int, loss: Loss, random_state: int | None = None) -> None:
+    def __init__(
+        self, label_columns: int, loss: Loss, mean: float, random_state: int | None = None
+    ) -> None:
         self.label_columns = label_columns
         self.loss = loss
+        self.mean = mean
         self.random_state = random_state
 
     def fit(self, X: FloatArray, y: FloatArray) -> Self:
-        # So few rows cannot rule out a value, so no prediction is surer of an end than this.
-        ends = [np.append(np.full(len(y), end), y.mean()) for end in (y.min(), y.max())]
+        # So few rows cannot rule a value out: a mean of 0 for counts would lose without bound.
+        ends = [np.append(np.full(len(y), end), self.mean) for end in (y.min(), y.max())]
         self._ends = self.loss.best_prediction(np.array(ends))[:, 0]
         self._sorted = np.sort(y)
         scores = ndtri((rankdata(y) - 0.5) / len(y))

@@ -165,8 +165,8 @@ def refit_references(
         centre, scale = values.mean(), values.std()
         values = np.round((values - centre) / scale, 12)
     elif not loss.classify:
-        loss.value(values, loss.best_prediction(values[None]).repeat(len(values), 0))  # a bad y
-        references = AimedReferences(features.label_columns, loss)
+        loss.value(values, np.full((len(values), 1), values.mean()))  # refuse a y out of its domain
+        references = AimedReferences(features.label_columns, loss, values.mean())
     job = Job(
         references,
         replace(sample, X=features.matrix, target=Target(target.name, values, values)),

@@ -51,10 +51,10 @@ class Law:
             return loss.value(self.centre[:, 0], predictions) + self.variance
         else:
             risk = self._integral(loss, predictions[..., 0])
-        if not np.isfinite(risk).all():
+        if not np.isfinite(risk).all() or risk.min() < -_TOLERANCE * abs(risk.max()) - 1e-9:
             raise InputError(
-                f"The {loss.words.label} is not finite for some prediction and some y that the "
-                "truth can give. Use a model whose predictions it can score"
+                f"The {loss.words.label} is not finite and from 0 for every prediction and y that "
+                "the truth can give. Use a model whose predictions it can score"
                 + ("." if loss.classify else ", and keep y's Gaussian noise inside its domain.")
             )
         return risk
