@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import biasvar as bv
 from biasvar.study.decompose import drawn
-from biasvar.study.losses.loss import loss_for
+from biasvar.study.losses.choice import loss_for
 from biasvar.study.resampling import sums
 from biasvar.study.resampling.levels import try_model
 from biasvar.study.resampling.plan import plan_refits

@@ -18,6 +18,7 @@ from biasvar.study.decompose.learning_curve import LearningCurve
 from biasvar.study.diagnosis import Diagnosis
 from biasvar.study.inference.estimate import Estimate
 from biasvar.study.inference.result import FORMAT
+from biasvar.study.losses.choice import as_loss
 from biasvar.study.simulation.simulate import Pointwise, Simulation
 
 _RESULTS = Decomposition, Diagnosis, LearningCurve, Comparison, ComplexityCurve, Simulation
@@ -66,6 +67,8 @@ def _read_fields(cls: Any, stored: dict[str, Any]) -> Any:
     unlisted = {field.name: None for field in fields(cls) if not field.metadata.get("listed", True)}
     names = (field.name for field in fields(cls) if field.name in stored)
     listed = {name: _read(hints[name], stored[name]) for name in names}
+    if "loss_words" in hints and "loss_words" not in stored:  # then the loss was a built-in one
+        listed["loss_words"] = as_loss(stored["loss"]).words
     made = cls(**listed, **unlisted)
     if cls is LearningCurve:
         return replace(made, forecaster=_StoredForecasts(made))

@@ -5,7 +5,7 @@ from sklearn.tree import DecisionTreeClassifier
 import biasvar as bv
 from biasvar.study.decompose.analysis import analysis_of
 from biasvar.study.decompose.learning_curve import learning_curve_of
-from biasvar.study.losses.loss import loss_named
+from biasvar.study.losses.choice import as_loss
 from biasvar.study.noise.floor import floor_for
 from biasvar.study.resampling.levels import try_model
 from biasvar.study.resampling.plan import plan_refits
@@ -44,7 +44,7 @@ def counted(kind, setting, budget):
     ],
 )
 def test_a_plan_cut_to_a_budget_still_splits_the_error(budget, cost, rounds, folds, sizes):
-    setting = prepare(X, Y, loss_named("squared"), n_jobs=1)
+    setting = prepare(X, Y, as_loss("squared"), n_jobs=1)
     plan, trials, fitted = counted(bv.LeastSquares, setting, budget)
     assert fitted == plan.cost() == cost
     assert (len(plan.folds), len(plan.folds[0]), len(plan.sizes)) == (rounds, folds, sizes)
@@ -66,13 +66,13 @@ def test_a_plan_cut_to_a_budget_still_splits_the_error(budget, cost, rounds, fol
     ids=["rows", "groups", "time", "panel"],
 )
 def test_the_cost_is_the_rows_fitted_however_they_are_split(options):
-    setting = prepare(X, Y > 0, loss_named("zero_one"), n_jobs=1, **options)
+    setting = prepare(X, Y > 0, as_loss("zero_one"), n_jobs=1, **options)
     plan, _, fitted = counted(DecisionTreeClassifier, setting, 12)
     assert fitted == plan.cost() <= 12
 
 
 def test_finer_folds_at_a_peak_wait_for_room_in_the_budget():
-    setting = prepare(RNG.normal(size=(60, 52)), Y[:60], loss_named("squared"), n_jobs=1)
+    setting = prepare(RNG.normal(size=(60, 52)), Y[:60], as_loss("squared"), n_jobs=1)
     for budget, cost in [(110, 61 + 49), (109, 61)]:
         _, trials, fitted = counted(bv.LeastSquares, setting, budget)
         assert trials.peaked
@@ -81,4 +81,4 @@ def test_finer_folds_at_a_peak_wait_for_room_in_the_budget():
 
 def test_too_small_a_budget_is_refused():
     with pytest.raises(bv.InputError, match=r"4 fits are too few\. Allow 5\."):
-        plan_refits(prepare(X, Y, loss_named("squared")), 4)
+        plan_refits(prepare(X, Y, as_loss("squared")), 4)

@@ -12,7 +12,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import biasvar as bv
 from biasvar import study
-from biasvar.study.losses.loss import loss_named
+from biasvar.study.losses.choice import as_loss
 from biasvar.study.resampling.plan import plan_refits
 from biasvar.study.resampling.setting import prepare
 from biasvar.study.resampling.sums import closed_forms, trials_in_memory
@@ -93,15 +93,15 @@ def test_a_subclass_can_keep_the_shortcut():
     class Named(bv.Ridge):
         refit_shortcut = bv.Ridge.refit_shortcut
 
-    assert closed_forms(Named(3.0), loss_named("squared")).alpha == 3
+    assert closed_forms(Named(3.0), as_loss("squared")).alpha == 3
 
 
 @pytest.mark.parametrize("model", [bv.LeastSquares(), bv.Ridge(1.0), bv.LocalRegression(1.0)])
 def test_closed_forms_are_for_squared_error_only(model):
-    class Other(type(loss_named("squared"))):
+    class Other(type(as_loss("squared"))):
         quadratic = False
 
-    setting = replace(prepare(X, Y, loss_named("squared")), loss=Other())
+    setting = replace(prepare(X, Y, as_loss("squared")), loss=Other())
     assert closed_forms(model, setting.loss) == bv.Shortcut()
     assert trials_in_memory([model], setting, plan_refits(setting)) == [None]
 

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import biasvar as bv
-from biasvar.study.losses.loss import loss_named
+from biasvar.study.losses.choice import as_loss
 from biasvar.study.simulation.points import choose_points
 from biasvar.study.simulation.replicates import Replicates
 
@@ -186,7 +186,7 @@ def test_designs_laid_end_to_end_fit_as_they_do_alone(inputs, setting):
             return bv.Shortcut(linear_in_y=True)
 
     together, alone = (
-        Replicates(kind(**setting), truth, 30, loss_named("squared"), points, 5).run(1)
+        Replicates(kind(**setting), truth, 30, as_loss("squared"), points, 5).run(1)
         for kind in (bv.LocalRegression, Alone)
     )
     for name in ("mean_prediction", "risk_at", "train_error", "risks", "fit"):

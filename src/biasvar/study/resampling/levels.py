@@ -36,8 +36,8 @@ def try_model(model: Any, setting: Setting, plan: Plan, label: str = "Refitting"
     row_loss = setting.loss.value(sample.target.values, held_out).mean(axis=0)
     largest, hands = _largest_level(model, setting, halves, label)
     usable = [size for size in smaller if _all_fitted(size) and _mostly_tested(size, len(sample))]
-    levels = [_level(size, setting, row_loss)[0] for size in (whole, folds, *usable)]
-    level, variance = _level(largest, setting, row_loss, hands)
+    levels = [_level(size, setting, held_out[0], row_loss)[0] for size in (whole, folds, *usable)]
+    level, variance = _level(largest, setting, held_out[0], row_loss, hands)
     by_row = RowTerms(held_out, row_loss, variance)
     notes = _failure_notes(attempts, len(usable) < len(smaller), hands) + _warning_notes(attempts)
     trials = Trials.of([*levels[:2], level, *levels[2:]], lambda: by_row, notes)
@@ -122,14 +122,15 @@ def _largest_level(model: Any, setting: Setting, disjoint: Size, label: str) -> 
 
 
 def _level(
-    panels: Size, setting: Setting, row_loss: FloatArray, hands: int = 2
+    panels: Size, setting: Setting, held_out: FloatArray, row_loss: FloatArray, hands: int = 2
 ) -> tuple[Level, FloatArray]:
     sample, loss, y = setting.sample, setting.loss, setting.sample.target.values
     risk, variance = np.zeros((2, len(sample)))
     by_split = []
     for panel in panels:
         rows, fits = stack_predictions(panel, len(sample))
-        tested, fits = _tested(panel, len(sample)), np.nan_to_num(fits, copy=False)
+        tested = _tested(panel, len(sample))
+        fits[:, ~tested] = held_out[~tested]  # any prediction that the loss can score
         losses, terms = loss.value(y, fits).mean(axis=0), np.zeros(len(sample))
         # The delete-d jackknife: fits disagree in proportion to the rows that they do not share.
         if len(fits) > 1:
