@@ -79,7 +79,7 @@ def test_the_output_of_fit_and_smooth_is_given_as_it_is(tmp_path):
     [
         ({"rows": 3}, 'no "format"'),
         ({"format": 99, "kind": "diagnosis"}, "Upgrade"),
-        ({"format": 1, "kind": "diagnosis"}, "missing"),
+        ({"format": 1, "kind": "diagnosis"}, "Cannot open"),
     ],
 )
 def test_other_json_is_refused(content, cause, tmp_path):

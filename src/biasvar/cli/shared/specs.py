@@ -84,7 +84,7 @@ def prepared(model: Any, tables: Sequence[pl.DataFrame], *, standardize: bool = 
     parts = [model, *model.get_params().values()]
     if any(isinstance(part, Pipeline | ColumnTransformer) for part in parts):
         step: Any = AsPandas()
-    elif type(model).__module__.startswith("biasvar."):
+    elif type(model).__module__ == "biasvar":
         if not gaps:
             return model
         # A flag would be one more dimension for a local fit's neighbourhoods.

@@ -46,7 +46,7 @@ def changes_for(model: Any, flexible: bool, classify: bool, X: Any) -> list[Chan
 
 
 def _is_ours(value: Any) -> bool:
-    return type(value).__module__.startswith("biasvar.")
+    return type(value).__module__ == "biasvar"
 
 
 def _encoded(model: Any) -> Any:
