@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from biasvar.frames.names import printable
 from biasvar.models.bases.polynomial import Polynomial
 from biasvar.study.decompose.analysis import Decomposition
 from biasvar.study.inference.estimate import Estimate
@@ -60,11 +61,6 @@ def listed(names: Sequence[str], most: int = 12) -> str:
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
-def printable(text: str) -> str:
-    """Control characters in a user's text are shown, not obeyed."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def shortened(text: str, most: int) -> str:

@@ -10,10 +10,11 @@ from rich.table import Table
 from rich.text import Text
 
 from biasvar.errors import InputError
+from biasvar.frames.names import printable
 from biasvar.models.local.smooth import Smooth
 from biasvar.present import diagnosis_words, grids, words
 from biasvar.present.fit_table import FitTable
-from biasvar.present.formats import number, percent, printable, span
+from biasvar.present.formats import number, percent, span
 from biasvar.study.comparison import Comparison, ComplexityCurve
 from biasvar.study.decompose.analysis import Decomposition
 from biasvar.study.decompose.learning_curve import LearningCurve

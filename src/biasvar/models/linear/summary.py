@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from biasvar.frames.names import printable
 from biasvar.numerics.arrays import FloatArray, IntArray
 
 _WIDTH = 88
@@ -45,19 +46,14 @@ def as_text(title: str, columns: dict[str, Any], *paragraphs: str) -> str:
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
         for row in zip(*cells, strict=True)
     ]
-    below = [textwrap.fill(_printable(paragraph), _WIDTH) for paragraph in paragraphs]
-    return "\n".join([_printable(title), "", *table, "", *below]).rstrip()
+    below = [textwrap.fill(printable(paragraph), _WIDTH) for paragraph in paragraphs]
+    return "\n".join([printable(title), "", *table, "", *below]).rstrip()
 
 
 def _cell(value: Any) -> str:
     if isinstance(value, str):
-        return _printable(value)
+        return printable(value)
     return "-" if np.isnan(value) else f"{value + 0:.6g}"
-
-
-def _printable(text: str) -> str:
-    """Spell out control characters, so that a column's name cannot steer a terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 @dataclass(frozen=True, repr=False)

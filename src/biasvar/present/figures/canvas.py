@@ -11,7 +11,8 @@ from matplotlib.axis import Axis
 from matplotlib.collections import PathCollection
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from biasvar.present.formats import printable, shortened
+from biasvar.frames.names import printable
+from biasvar.present.formats import shortened
 
 # Okabe and Ito's colours, which stay apart under every common colour blindness.
 SERIES = BLUE, AMBER, GREEN, PINK, RED, SKY = (
