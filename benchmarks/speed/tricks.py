@@ -15,7 +15,7 @@ from scipy.spatial import KDTree
 from timing import best_seconds, ratio, shown
 
 import biasvar as bv
-from biasvar.numerics.local.solvers import cloud
+from biasvar.numerics.local.solvers import cloud, points
 from biasvar.numerics.sums import gram, moments, products
 
 
@@ -43,6 +43,11 @@ def plain_dots(X, centre, M):
     return (X - centre) @ M
 
 
+def plain_sort(values):
+    order = np.argsort(values)
+    return order, values[order]
+
+
 def plain_distances(tiles, at, count):
     return KDTree(tiles.columns.T).query(at, [count], workers=-1)[0][:, 0]
 
@@ -55,6 +60,10 @@ TRICKS = {
     "`centred_dots`: `predict`, 2e6 × 50": (
         partial(predict, 2 * 10**6, 50),
         patch.object(products, "centred_dots", plain_dots),
+    ),
+    "`sort_values`: local fit, 1e7 × 1": (
+        partial(smooth, 10**7, 1, bandwidth=0.05),
+        patch.object(points, "sort_values", plain_sort),
     ),
     "`plane_sums`: local fit, 3e4 × 3": (
         partial(smooth, 30_000, 3, bandwidth=0.26),

@@ -87,11 +87,16 @@ class Table:
             return self.native if self.native.dtype.kind in "biuf" else None
         if not all(map(_NUMERIC.fullmatch, set(self._types))):
             return None
-        if _worth_stacking(self.count, len(self.keys)):
+        if _worth_stacking(self.count, len(self.keys)) and not self._is_one_block():
             parts = [self.native[key].to_numpy() for key in self.keys]
             return side_by_side(parts) if all(part.dtype.kind in "iuf" for part in parts) else None
         matrix: NDArray[Any] = self.native.to_numpy()
         return matrix if matrix.dtype.kind in "iuf" else None
+
+    def _is_one_block(self) -> bool:
+        """Whether `to_numpy` gives a view, as it does for a pandas frame made from an array."""
+        top = self.native[:2]
+        return np.may_share_memory(top.to_numpy(), top[self.keys[0]].to_numpy())
 
     def cells(self, j: int) -> Cells:
         if self.frame is None:

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from biasvar.numerics.local.solvers.balls import nearest_distances
+from biasvar.numerics.local.solvers.sorting import sort_values
 from biasvar.numerics.local.solvers.tiles import Tiles
 
 DRAWS = [
@@ -16,6 +17,16 @@ DRAWS = [
     lambda rng, shape: np.exp(8 * rng.normal(size=shape)),
     lambda rng, shape: rng.integers(0, 2, shape) + 1e-13 * rng.normal(size=shape),
 ]
+
+
+@pytest.mark.parametrize("draw", DRAWS)
+@pytest.mark.parametrize("rows", [1, 100, 4096, 300_000])
+def test_sorting(draw, rows):
+    values = draw(np.random.default_rng(0), rows)
+    order, ordered = sort_values(values)
+    assert_array_equal(ordered, np.sort(values))
+    assert_array_equal(values[order], ordered)
+    assert_array_equal(np.sort(order), np.arange(rows))
 
 
 @pytest.mark.parametrize("draw", DRAWS)

@@ -43,6 +43,10 @@ _CONTEXT = {
     # formulaic's default is to fail on a new row outside the training range.
     "bs": update_wrapper(partial(basis_spline, extrapolation="extend"), basis_spline),
 }
+_UFUNCS = {
+    f"np.{name}" for name, f in vars(np).items() if isinstance(f, np.ufunc) and not f.signature
+}
+_ROW_BY_ROW = {*TRANSFORMS, *_CONTEXT, *_UFUNCS} - {"lag"}
 
 
 class Formula(Basis):
@@ -107,7 +111,7 @@ class Formula(Basis):
     def _require_row_by_row(self, data: Any, values: FloatArray) -> None:
         """Refuse a term such as x - np.mean(x), which new rows would work out among themselves."""
         for term, column in zip(self.terms_, values.T, strict=True):
-            if {*_CALLED.findall(term)} <= {*TRANSFORMS, *_CONTEXT} - {"lag"}:
+            if {*_CALLED.findall(term)} <= _ROW_BY_ROW:
                 continue
             for row in (column.argmin(), column.argmax()):
                 with _explained(self.formula), warnings.catch_warnings(action="ignore"):

@@ -14,6 +14,7 @@ ROUGH, FINE = 1e-6, 1e-15
 _FLAT = 1e-11
 _NO_CURVATURE = 1e-7  # a Cholesky pivot that may be all rounding
 _SLOW = 0.5  # of the last decrement
+_EXPONENTIAL = 0.6  # of the decrement; a step gains 0.5 on a parabola, and 0.63 on an exponential
 _DEAR_HESSIAN = 70  # parameters; with fewer, a new one is worth less patience
 _MOST_STEPS = 200
 _MOST_RETREATS = 40
@@ -68,7 +69,7 @@ def minimise(
 
     `weight` is the rows' total. With a `watch`, the columns must be orthonormal.
     """
-    watching, last, flat_steps = watch is not None, np.inf, 0
+    watching, last, flat_steps, stretch = watch is not None, np.inf, 0, 1.0
     if exact := guess is None:
         loss, gradient, hessian = objective.expand(theta)
     else:
@@ -97,7 +98,7 @@ def minimise(
             loss += float((gradient + hessian @ step / 2) @ step)
             return Minimum("converged", theta + step, loss, step)
         here, exact, last = loss + penalty.value(theta), guess is None, decrement
-        damping = 0.0
+        damping, step = 0.0, step * stretch
         for _ in range(_MOST_RETREATS):
             there = objective.expand(theta + step) if exact else objective.evaluate(theta + step)
             gain = here - there[0] - penalty.value(theta + step)
@@ -106,6 +107,9 @@ def minimise(
             # Shortening the step would also stall the directions in which it was right.
             damping = 2 * damping + decrement / float(step @ first @ step)
             step, decrement, _ = penalty.step(theta, gradient, hessian + damping * first)
+        # Toward a separation the loss is an exponential, and Newton's steps are too short.
+        short = watch and exact and gain > _EXPONENTIAL * decrement * stretch**0.5
+        stretch = 2.0 if short and not damping else 1.0
         hessian = there[-1] if exact else _bfgs(hessian, step, there[1] - gradient)
         theta, loss, gradient = theta + step, there[0], there[1]
     return Minimum("stalled", theta, loss, theta)

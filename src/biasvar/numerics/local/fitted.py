@@ -19,6 +19,7 @@ from biasvar.numerics.local.solvers.kernels import Kernel, polynomial_like
 from biasvar.numerics.local.solvers.line import Line
 from biasvar.numerics.local.solvers.points import Points, SortedRows
 from biasvar.numerics.local.solvers.smoother import Smoother
+from biasvar.numerics.local.solvers.sorting import gathered
 from biasvar.numerics.local.solvers.terms import all_terms, estimable
 
 
@@ -41,8 +42,8 @@ class Fitted:
         """Every weight is positive."""
         self.setting, self.x, self.rows = setting, np.array(x), SortedRows.of(x)
         self.searches: list[Search] = []
-        y = y.take(self.rows.order)
-        self.weight = None if weight is None else weight.take(self.rows.order)
+        y = gathered(y, self.rows.order)
+        self.weight = None if weight is None else gathered(weight, self.rows.order)
         self.robustness: FloatArray | None = None
         if setting.robust:
             searches = setting.span is None and isinstance(setting.bandwidth, str)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.numerics.local.solvers.sorting import scattered, sort_values
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,7 @@ class SortedRows:
 
     @classmethod
     def of(cls, x: FloatArray) -> "SortedRows":
-        order = np.argsort(x[:, 0])
-        first = x[:, 0].take(order)
+        order, first = sort_values(x[:, 0])
         changes = first[1:] != first[:-1]
         if x.shape[1] == 1:
             x = first[:, None]
@@ -92,9 +92,7 @@ class SortedRows:
 
     def restored(self, values: FloatArray) -> FloatArray:
         """From sorted rows to the user's order."""
-        result = np.empty(values.shape)
-        result[self.order] = values
-        return result
+        return scattered(values, self.order)
 
     def unsorted(self, values: FloatArray) -> FloatArray:
         return self.restored(self.repeated(values))

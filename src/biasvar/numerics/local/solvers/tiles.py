@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.numerics.local.solvers.sorting import ranges, sort_values
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Tiles:
             if cuts > 1:
                 values = columns[axis].take(order) - columns[axis].min()
                 keys = values / (2 * values.max() or 1) + np.repeat(range(slabs), np.diff(starts))
-                order = order[np.argsort(keys)]
+                order = order[sort_values(keys)[0]]
                 starts = np.arange(slabs * cuts + 1) * rows // (slabs * cuts)
         columns = np.ascontiguousarray(columns.take(order, axis=1))
         low, high = (f.reduceat(columns, starts[:-1], axis=1) for f in (np.minimum, np.maximum))
@@ -46,6 +47,4 @@ class Tiles:
         """Every row within the radius of any of these points (one a row), and some others."""
         gaps = np.maximum(self.low - at.max(axis=0)[:, None], at.min(axis=0)[:, None] - self.high)
         close = np.flatnonzero(np.linalg.norm(np.maximum(gaps, 0), axis=0) <= radius)
-        stops = self.starts[close + 1]
-        sizes = stops - self.starts[close]
-        return self.order[np.arange(sizes.sum()) + np.repeat(stops - np.cumsum(sizes), sizes)]
+        return self.order[ranges(self.starts[close], self.starts[close + 1])]
