@@ -1,5 +1,7 @@
 """A table gives the same fit and the same study in any container, and under any labels' names."""
 
+import tracemalloc
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -97,3 +99,20 @@ def test_the_names_of_groups_and_of_a_trees_labels_change_nothing(seed, names):
         return bv.decompose(build_model("tree", [X], y), X, y, groups=X["shop"], noise=1).risk
 
     assert study(*table(seed, names)) == study(*table(seed, PLAIN))
+
+
+@pytest.mark.parametrize("blocks", [1, 2])
+def test_a_large_pandas_frame_is_fitted_without_a_copy(blocks):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300_000, 20))
+    frame = pd.DataFrame(X, index=rng.random(len(X))).add_prefix("x")
+    if blocks == 2:
+        frame["x3"] = X[:, 3] = rng.normal(size=len(X))
+    y = X @ np.arange(20.0)
+    model = bv.LeastSquares().fit(frame, y)  # the first fit may compile
+    tracemalloc.start()
+    model.fit(frame, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.nbytes / 2
+    np.testing.assert_allclose(model.coef_, np.arange(20.0), atol=1e-9)

@@ -95,7 +95,7 @@ class Table:
 
     def _is_one_block(self) -> bool:
         """Whether `to_numpy` gives a view, as it does for a pandas frame made from an array."""
-        top = self.native[:2]
+        top = getattr(self.native, "iloc", self.native)[:2]
         return np.may_share_memory(top.to_numpy(), top[self.keys[0]].to_numpy())
 
     def cells(self, j: int) -> Cells:
