@@ -97,3 +97,15 @@ def test_default_on_balance_is_a_smooth_curve(outside_data):
     held = np.arange(len(y)) % 5 == np.arange(5)[:, None]
     errors = [LocalRegression().fit(x[~out], y[~out]).predict(x[out]) - y[out] for out in held]
     assert np.mean(np.square(errors)) == pytest.approx(0.022, abs=0.0005)
+
+
+def test_the_band_covers_where_the_noise_is_least():
+    """The noisy tails ask for a bandwidth that flattens the quiet middle."""
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(25):
+        x = rng.standard_t(3, (400, 1))
+        mean = np.arctan(2 * x[:, 0])
+        y = rng.normal(mean, 0.1 + np.abs(x[:, 0]))
+        low, high = LocalRegression().fit(x, y).predict_interval(x)
+        covered.append((low <= mean) & (mean <= high))
+    assert 0.9 < np.mean(covered) < 0.99

@@ -60,8 +60,13 @@ class Bands:
         """The low and the high end, side by side."""
         tail = (1 - level) / 2 / (self.looks if kind == "simultaneous" else 1)
         fit, ends = self.curve.fits(at)[:, :1], self._ends(self.corrected, at, tail, kind == "new")
-        if kind == "simultaneous" and self._sharp_places:
-            knots, sharpness, closer = self._sharp_places
+        # A bias that is small beside the average noise can be large where the noise is least.
+        if kind != "new" and 0 in self.noise.factors and self._blend:
+            local = self._ends(self._blend.corrected(), at, tail, False)
+            both = np.maximum(ends * _OUTWARD, local * _OUTWARD) * _OUTWARD
+            ends = both if kind == "simultaneous" else local
+        if kind == "simultaneous" and self._blend:
+            knots, sharpness, closer = _sharp_places(self._blend)
             share = np.interp(at[:, 0], knots, sharpness)
             rows = np.flatnonzero(share)
             further = (self._ends(closer, at[rows], tail, False) - ends[rows]) * _OUTWARD
@@ -69,19 +74,12 @@ class Bands:
         return np.asarray(np.maximum(ends * _OUTWARD, fit * _OUTWARD) * _OUTWARD)
 
     @cached_property
-    def _sharp_places(self) -> tuple[FloatArray, FloatArray, Blend] | None:
-        """Where one column's curve turns too fast for its bias to be estimated, from 0 to 1.
-
-        One such place would lose the whole curve, so there the band also holds a narrower fit's.
-        """
+    def _blend(self) -> Blend | None:
+        """In one column, a fit whose bandwidth suits each place."""
         points = self.curve.points
         if points.x.shape[1] > 1 or len(points) < FEWEST_POINTS:
             return None
-        blend = adaptive_blend(points, KERNELS["epanechnikov"], 1, 0, eager=True)
-        inverse = np.array([1 / smoother.radius for smoother in blend.smoothers]) @ blend.shares
-        sharpness = np.clip(np.log2(inverse / np.median(inverse)) - 0.5, 0, 1)
-        closer = [replace(smoother, radius=smoother.radius / 4) for smoother in blend.smoothers]
-        return blend.knots, sharpness, replace(blend, smoothers=closer)
+        return adaptive_blend(points, KERNELS["epanechnikov"], 1, 0, eager=True)
 
     def _ends(self, curve: Curve, at: FloatArray, tail: float, new: bool) -> FloatArray:
         if not len(at):
@@ -94,3 +92,14 @@ class Bands:
         quantile = np.exp(np.interp(1 / freedom, doubts, np.log(-stdtrit(1 / doubts, tail))))
         half = quantile * np.sqrt(variance + new * noise / weight)
         return np.asarray(centre[:, None] + half[:, None] * _OUTWARD)
+
+
+def _sharp_places(blend: Blend) -> tuple[FloatArray, FloatArray, Blend]:
+    """Where one column's curve turns too fast for its bias to be estimated, from 0 to 1.
+
+    One such place would lose the whole curve, so there the band also holds a narrower fit's.
+    """
+    inverse = np.array([1 / smoother.radius for smoother in blend.smoothers]) @ blend.shares
+    sharpness = np.clip(np.log2(inverse / np.median(inverse)) - 0.5, 0, 1)
+    closer = [replace(smoother, radius=smoother.radius / 4) for smoother in blend.smoothers]
+    return blend.knots, sharpness, replace(blend, smoothers=closer)
