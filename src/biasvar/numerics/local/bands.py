@@ -62,7 +62,7 @@ class Bands:
         fit, ends = self.curve.fits(at)[:, :1], self._ends(self.corrected, at, tail, kind == "new")
         # A bias that is small beside the average noise can be large where the noise is least.
         if kind != "new" and 0 in self.noise.factors and self._blend:
-            local = self._ends(self._blend.corrected(), at, tail, False)
+            local = self._ends(_narrowed(self._blend, 2).corrected(), at, tail, False)
             both = np.maximum(ends * _OUTWARD, local * _OUTWARD) * _OUTWARD
             ends = both if kind == "simultaneous" else local
         if kind == "simultaneous" and self._blend:
@@ -101,5 +101,10 @@ def _sharp_places(blend: Blend) -> tuple[FloatArray, FloatArray, Blend]:
     """
     inverse = np.array([1 / smoother.radius for smoother in blend.smoothers]) @ blend.shares
     sharpness = np.clip(np.log2(inverse / np.median(inverse)) - 0.5, 0, 1)
-    closer = [replace(smoother, radius=smoother.radius / 4) for smoother in blend.smoothers]
-    return blend.knots, sharpness, replace(blend, smoothers=closer)
+    return blend.knots, sharpness, _narrowed(blend, 4)
+
+
+def _narrowed(blend: Blend, factor: float) -> Blend:
+    """Undersmooth, which gives up some width for less bias."""
+    closer = [replace(smoother, radius=smoother.radius / factor) for smoother in blend.smoothers]
+    return replace(blend, smoothers=closer)
