@@ -62,6 +62,8 @@ def _parse(
     text = dict.fromkeys(map(str, range(width)), pl.String)
 
     def read(types: dict[str, Any], rows: int | None = None) -> pl.DataFrame:
+        # polars reads from the descriptor, which a seek within Python's buffer would not move.
+        stream.seek(0, io.SEEK_END)
         stream.seek(0)
         layout: dict[str, Any] = {"separator": separator, "skip_lines": skipped, "n_rows": rows}
         return pl.read_csv(stream, has_header=False, schema=text | types, **layout)

@@ -60,7 +60,8 @@ def _collected(scan: pl.LazyFrame) -> pl.DataFrame:
 def _parquet(raw: bytes) -> pl.DataFrame:
     """Parquet stores categories that are numbers as numbers. Only pandas' own note tells them."""
     cells = _collected(pl.scan_parquet(raw))
-    described = json.loads(pl.read_parquet_metadata(raw).get("pandas", "{}")).get("columns", [])
+    metadata = pl.read_parquet_metadata(io.BytesIO(raw))
+    described = json.loads(metadata.get("pandas", "{}")).get("columns", [])
     names = {c.get("field_name") for c in described if c.get("pandas_type") == "categorical"}
     return cells.with_columns(
         c.cast(pl.String).cast(pl.Categorical) for c in cells if c.name in names
