@@ -124,9 +124,12 @@ def test_the_summary_survives(name):
     assert loaded.summary().to_dict() == model.summary().to_dict()
 
 
-@pytest.mark.parametrize("name", ["weights", "spline", "softmax", "wide ridge"])
+@pytest.mark.parametrize("name", ["weights", "spline", "softmax", "wide ridge", "wide lasso"])
 def test_a_loaded_model_has_a_page(name):
-    assert "Intercept" in bv.to_html(again(fitted(name)))
+    loaded = again(fitted(name))
+    assert "Intercept" in bv.to_html(loaded)
+    assert "predict" in dir(loaded)
+    assert type(loaded).__name__ in loaded._repr_html_()
 
 
 @pytest.mark.parametrize("compress", [0, 3, "xz"])
@@ -134,6 +137,13 @@ def test_joblib_files_with_pipelines_and_subclasses(tmp_path, compress):
     model = make_pipeline(StandardScaler(), bv.Polynomial(), Halved()).fit(two, y)
     joblib.dump(model, tmp_path / "model", compress=compress)
     np.testing.assert_array_equal(bv.load(tmp_path / "model").predict(two), model.predict(two))
+
+
+def test_what_a_user_attaches_is_pickled_as_it_is():
+    model = bv.Ridge()
+    model.error = bv.Estimate(2, 1, 3)
+    assert b"biasvar part" not in pickle.dumps(model)
+    assert again(model).error == model.error
 
 
 def test_an_unfitted_model_and_a_later_format():

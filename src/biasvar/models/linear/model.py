@@ -26,7 +26,9 @@ INTERCEPT = "Intercept"
 _MOST_COPIED = 2**19  # cells
 
 
-class NoRowsError(InputError):
+class NoRowsError(InputError, AttributeError):
+    """Also an AttributeError, since `dir` and notebooks probe properties such as `prior_`."""
+
     def __str__(self) -> str:
         return "This needs the training rows, which a pickled model does not hold. Fit it again."
 

@@ -11,6 +11,7 @@ from typing import Any
 from biasvar.errors import InputError
 
 _CLASS = "biasvar part"
+_HOMES = "biasvar.models.", "biasvar.frames.", "biasvar.numerics."
 
 
 def packed(value: Any, memo: dict[int, Any]) -> Any:
@@ -20,7 +21,7 @@ def packed(value: Any, memo: dict[int, Any]) -> Any:
         return cls(packed(item, memo) for item in value)
     if cls is dict:
         return {key: packed(item, memo) for key, item in value.items()}
-    if not cls.__module__.startswith("biasvar."):
+    if not cls.__module__.startswith(_HOMES):
         return value
     if id(value) not in memo:
         fields = {
@@ -49,7 +50,7 @@ def unpacked(value: Any, memo: dict[int, Any]) -> Any:
 def class_named(name: str) -> type:
     """A pickle names its model first, whose module imports every part that the model can hold."""
     for path, module in list(sys.modules.items()):
-        cls = vars(module).get(name) if path.startswith("biasvar.") else None
+        cls = vars(module).get(name) if path.startswith(_HOMES) else None
         if isinstance(cls, type) and cls.__module__ == path:
             return cls
     raise InputError(f"The pickle holds a {name}, which is no part of a model in this release.")

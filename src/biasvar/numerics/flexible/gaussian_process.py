@@ -82,5 +82,7 @@ def fit_gaussian_process(X: FloatArray, y: FloatArray, scales: FloatArray) -> Ga
             block = _similarity(Z[start : start + _BLOCK_ROWS], centres)
             system += block.T @ block
             right += block.T @ y[start : start + _BLOCK_ROWS]
-        system += 1e-14 * np.trace(system) * np.eye(len(centres))
+        # A distance is a difference of squares, whose rounding can leave `among` indefinite.
+        rounding = np.finfo(np.float64).eps * np.sum(centres**2)
+        system += max(1e-14 * np.trace(system), nugget * rounding) * np.eye(len(centres))
     return GaussianProcess(scales, centres, cho_solve(cho_factor(system), right))

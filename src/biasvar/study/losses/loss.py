@@ -121,15 +121,30 @@ class Loss:
 
     def variance(self, y: NDArray[Any], fits: FloatArray) -> FloatArray:
         """Return what each row's loss would fall by if infinitely many fits were averaged."""
-        return self._gain_in_the_limit(y, fits, self.mean_prediction(fits))
+        single = self.value(y, fits).mean(axis=0)
+        gain: FloatArray = single - self.value(y, self.mean_prediction(fits))
+        if self._decides(fits.shape[-1]):
+            return gain / _VOTE_OF_THREE
+        limit = gain * len(fits) / (len(fits) - 1)
+        if self.classify or self.quadratic or not gain.mean() > 1e-9 * single.mean():
+            return limit
+        # Where a loss grows as the miss to the power d, it is risk^(2 / d) that is linear in the
+        # variance. Halving every miss shows d: 1 for absolute error, and 2 for squared.
+        halved = self.value(y, (fits + y[:, None]) / 2).mean()
+        power = 2 / np.log2(np.clip(single.mean() / (halved or 1e-300), 2, 16))
+        share = gain.mean() / single.mean()
+        left = max(1 - (1 - (1 - share) ** power) * len(fits) / (len(fits) - 1), 0) ** (1 / power)
+        return np.asarray(gain * (1 - left) / share)
 
     def floor(self, y: NDArray[Any], fits: FloatArray) -> FloatArray:
         """Return each row's noise, if the fits' means are the best prediction or true chances."""
         mean = fits.mean(axis=0)
         if not self.classify:
-            return np.asarray(
-                self.value(y, fits).mean(axis=0) - self._gain_in_the_limit(y, fits, mean)
-            )
+            # The mean of k fits keeps 1 / k of their variance. Unlike the power law in `variance`,
+            # this first-order rule stays steady in a small table, and errs toward a higher floor.
+            averaged = self.value(y, mean)
+            gain = self.value(y, fits).mean(axis=0) - averaged
+            return np.asarray(averaged - gain / (len(fits) - 1))
         # Acting on the mean of k noisy chances loses more than acting on the true ones, by
         # 1 / (k - 1) of what averaging adds to their least risk.
         alone = np.mean([self.least_risk(chances) for chances in fits], axis=0)
@@ -228,20 +243,3 @@ class Loss:
 
         ends = np.zeros(len(start)), np.ones(len(start))
         return mixed(argmin_between(lambda s: self.risk(chances, mixed(s)), *ends, digits=3))
-
-    def _gain_in_the_limit(self, y: NDArray[Any], fits: FloatArray, mean: FloatArray) -> FloatArray:
-        """Extrapolate what the mean of k fits gains: it keeps 1 / k of their variance."""
-        single = self.value(y, fits).mean(axis=0)
-        gain: FloatArray = single - self.value(y, mean)
-        if self._decides(fits.shape[-1]):
-            return gain / _VOTE_OF_THREE
-        limit = gain * len(fits) / (len(fits) - 1)
-        if self.classify or self.quadratic or not gain.mean() > 1e-9 * single.mean():
-            return limit
-        # Where a loss grows as the miss to the power d, it is risk^(2 / d) that is linear in the
-        # variance. Halving every miss shows d: 1 for absolute error, and 2 for squared.
-        halved = self.value(y, (fits + y[:, None]) / 2).mean()
-        power = 2 / np.log2(np.clip(single.mean() / (halved or 1e-300), 2, 16))
-        share = gain.mean() / single.mean()
-        left = max(1 - (1 - (1 - share) ** power) * len(fits) / (len(fits) - 1), 0) ** (1 / power)
-        return np.asarray(gain * (1 - left) / share)
