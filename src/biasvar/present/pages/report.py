@@ -11,6 +11,7 @@ from typing import Any
 import jinja2
 
 from biasvar.errors import InputError
+from biasvar.frames.names import printable
 from biasvar.present import formats
 from biasvar.present.figures import canvas
 from biasvar.present.figures.plot import WIDTH
@@ -77,7 +78,7 @@ def _render(page: Page, whole: bool) -> str:
     environment.filters.update(
         text=lambda text: formats.shortened(str(text), _LONGEST_TEXT),
         cell=lambda text: formats.shortened(text, _LONGEST_CELL),
-        printable=formats.printable,
+        printable=printable,
         number=formats.number,
         percent=formats.percent,
         span=formats.span,
