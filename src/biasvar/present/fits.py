@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from biasvar.errors import InputError
@@ -18,6 +17,7 @@ from biasvar.models.linear.summary import Influence, PenaltyPath, Summary
 from biasvar.models.local.regression import LocalRegression
 from biasvar.models.local.shape import local_shape
 from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.study.data.clones import last_step
 
 
 @dataclass(frozen=True)
@@ -119,8 +119,7 @@ def not_a_result(result: Any) -> InputError:
 def presentable(result: Any) -> Any:
     """Wrap a fitted model of ours, alone or at the end of a pipeline. Leave a result as it is."""
     fit = result if isinstance(result, FittedModel) else FittedModel(result)
-    while isinstance(fit.model, Pipeline):
-        fit = replace(fit, model=fit.model[-1])
+    fit = replace(fit, model=last_step(fit.model)[1])
     if not isinstance(model := fit.model, LinearModel | LocalRegression):
         return fit if isinstance(result, FittedModel) else result
     try:

@@ -19,6 +19,7 @@ from sklearn.utils import InputTags, get_tags
 import biasvar
 from biasvar.errors import InputError, unknown_name
 from biasvar.models.prepare import AsPandas, Encode, Fill, unprepared
+from biasvar.study.data.clones import is_ours
 from biasvar.study.losses.choice import as_loss
 from biasvar.tables.labels import is_labels
 
@@ -84,7 +85,7 @@ def prepared(model: Any, tables: Sequence[pl.DataFrame], *, standardize: bool = 
     parts = [model, *model.get_params().values()]
     if any(isinstance(part, Pipeline | ColumnTransformer) for part in parts):
         step: Any = AsPandas()
-    elif type(model).__module__ == "biasvar":
+    elif is_ours(model):
         if not gaps:
             return model
         # A flag would be one more dimension for a local fit's neighbourhoods.

@@ -5,7 +5,7 @@ The band is built around the fit less its estimated bias, with the variance of t
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy.special import stdtrit
@@ -59,19 +59,19 @@ class Bands:
     def at(self, at: FloatArray, level: float, kind: str) -> FloatArray:
         """The low and the high end, side by side."""
         tail = (1 - level) / 2 / (self.looks if kind == "simultaneous" else 1)
-        fit, ends = self.curve.fits(at)[:, :1], self._ends(self.corrected, at, tail, kind == "new")
+        curves: list[Curve] = [self.corrected]
         # A bias that is small beside the average noise can be large where the noise is least.
         if kind != "new" and 0 in self.noise.factors and self._blend:
-            local = self._ends(_narrowed(self._blend, 2).corrected(), at, tail, False)
-            both = np.maximum(ends * _OUTWARD, local * _OUTWARD) * _OUTWARD
-            ends = both if kind == "simultaneous" else local
+            local = _narrowed(self._blend, 2).corrected()
+            curves = [*curves, local] if kind == "simultaneous" else [local]
+        ends = reduce(_hull, (self._ends(curve, at, tail, kind == "new") for curve in curves))
         if kind == "simultaneous" and self._blend:
             knots, sharpness, closer = _sharp_places(self._blend)
             share = np.interp(at[:, 0], knots, sharpness)
             rows = np.flatnonzero(share)
             further = (self._ends(closer, at[rows], tail, False) - ends[rows]) * _OUTWARD
             ends[rows] += share[rows, None] * np.maximum(further, 0) * _OUTWARD
-        return np.asarray(np.maximum(ends * _OUTWARD, fit * _OUTWARD) * _OUTWARD)
+        return _hull(ends, self.curve.fits(at)[:, :1])
 
     @cached_property
     def _blend(self) -> Blend | None:
@@ -92,6 +92,11 @@ class Bands:
         quantile = np.exp(np.interp(1 / freedom, doubts, np.log(-stdtrit(1 / doubts, tail))))
         half = quantile * np.sqrt(variance + new * noise / weight)
         return np.asarray(centre[:, None] + half[:, None] * _OUTWARD)
+
+
+def _hull(first: FloatArray, second: FloatArray) -> FloatArray:
+    """The narrowest ends that hold both."""
+    return np.asarray(np.maximum(first * _OUTWARD, second * _OUTWARD) * _OUTWARD)
 
 
 def _sharp_places(blend: Blend) -> tuple[FloatArray, FloatArray, Blend]:

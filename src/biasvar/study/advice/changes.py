@@ -13,7 +13,7 @@ import biasvar
 from biasvar.frames.table import read_columns
 from biasvar.study.advice.dials import MOST_SQUARED_COLUMNS, lineage, values_to_try
 from biasvar.study.advice.program import Program
-from biasvar.study.data.clones import last_step
+from biasvar.study.data.clones import is_ours, last_step
 from biasvar.study.data.sample import column_names
 
 _TREES = 30
@@ -37,7 +37,7 @@ def changes_for(model: Any, flexible: bool, classify: bool, X: Any) -> list[Chan
     settings = list(_settings(model, flexible, columns))
     path, last = last_step(model)
     # Our models read text and dates themselves, so what replaces one must be given numbers.
-    raw = _is_ours(last) and any(c.kind != "number" for c in read_columns(X[:_GLANCE]))
+    raw = is_ours(last) and any(c.kind != "number" for c in read_columns(X[:_GLANCE]))
     swaps = [
         _change(model, description, path, _encoded(new) if raw else new)
         for description, new in _learners(last, flexible, classify, columns)
@@ -45,12 +45,8 @@ def changes_for(model: Any, flexible: bool, classify: bool, X: Any) -> list[Chan
     return settings[:2] + swaps + settings[2:]
 
 
-def _is_ours(value: Any) -> bool:
-    return type(value).__module__ == "biasvar"
-
-
 def _encoded(model: Any) -> Any:
-    ours = _is_ours(getattr(model, "estimator", model))
+    ours = is_ours(getattr(model, "estimator", model))
     return model if ours else make_pipeline(biasvar.Polynomial(1), model)
 
 

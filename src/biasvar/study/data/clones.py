@@ -87,6 +87,11 @@ def estimator_type(model: Any) -> str | None:
     return kind if kind in ("classifier", "regressor") else None
 
 
+def is_ours(model: Any) -> bool:
+    """Whether it is one of biasvar's own models, which read labels and dates themselves."""
+    return type(model).__module__ == "biasvar"
+
+
 def last_step(model: Any) -> tuple[str, Any]:
     """Return the estimator that ends any pipelines, and its path among the parameters."""
     if not isinstance(model, Pipeline):

@@ -13,7 +13,7 @@ from biasvar.study.resampling.plan import Plan
 from biasvar.study.resampling.refit import Refit, describe_failures, stack_predictions
 from biasvar.study.resampling.setting import Setting
 from biasvar.study.resampling.splits import Panel, Split
-from biasvar.study.resampling.trials import Level, RowTerms, Trials, spread_between
+from biasvar.study.resampling.trials import Level, RowTerms, Trials, rows_met, spread_between
 
 _MOST_WARNINGS = 3
 _FINER_FOLDS = 50
@@ -76,10 +76,7 @@ def require_success(refits: list[Refit]) -> list[Refit]:
 
 
 def training_rows(splits: list[Split]) -> float:
-    """The training size that the average tested row met. Errors go as 1 / rows: a harmonic mean."""
-    return 1 / float(
-        np.average([1 / len(s.train) for s in splits], weights=[len(s.test) for s in splits])
-    )
+    return rows_met([len(s.train) for s in splits], [len(s.test) for s in splits])
 
 
 def _tested(panel: list[Refit], rows: int) -> BoolArray:

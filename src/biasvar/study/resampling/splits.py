@@ -1,5 +1,6 @@
 """Splits are row indices. Only the splitter knows how rows depend on one another."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,11 +44,8 @@ class Splitter:
 
     def folds(self, count: int, parts: int = 1) -> Panel:
         """Hold out each of `count` folds in turn, and train on each of `parts` of the rest."""
-        count = min(count, len(self._strata))
-        fold = self._deal(np.arange(len(self._strata)), count)
         panel = []
-        for held_out in range(count):
-            part = self._deal(np.flatnonzero(fold != held_out), parts)[self._units]
+        for part in self._deal_beside_folds(count, parts):
             panel += self._splits([part == i for i in range(parts)], part < 0)
         return panel
 
@@ -56,11 +54,8 @@ class Splitter:
 
         Two such parts differ in 1 / (hands - 1) of their rows.
         """
-        count = min(count, len(self._strata))
-        fold = self._deal(np.arange(len(self._strata)), count)
         panel = []
-        for held_out in range(count):
-            hand = self._deal(np.flatnonzero(fold != held_out), hands)[self._units]
+        for hand in self._deal_beside_folds(count, hands):
             left_out = self._rng.choice(hands, parts, replace=False)
             panel += self._splits([(hand >= 0) & (hand != i) for i in left_out], hand < 0)
         return panel
@@ -91,6 +86,13 @@ class Splitter:
         steps = [s for s in np.array_split(blocks[len(blocks) // 2 :], _FORWARD_STEPS) if len(s)]
         units = self._sample.units
         return [s for step in steps for s in self._splits([units < step[0]], np.isin(units, step))]
+
+    def _deal_beside_folds(self, count: int, hands: int) -> Iterator[IntArray]:
+        """For each fold in turn, give its rows -1 and every other row a hand."""
+        count = min(count, len(self._strata))
+        fold = self._deal(np.arange(len(self._strata)), count)
+        for held_out in range(count):
+            yield self._deal(np.flatnonzero(fold != held_out), hands)[self._units]
 
     def _deal(self, units: IntArray, hands: int) -> IntArray:
         """Give each of `units` a random hand, and every other unit -1."""

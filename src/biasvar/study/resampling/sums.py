@@ -31,7 +31,7 @@ from biasvar.study.inference.measured import mean_from_sums
 from biasvar.study.losses.loss import Loss
 from biasvar.study.resampling.plan import Plan, plan_refits
 from biasvar.study.resampling.setting import Setting
-from biasvar.study.resampling.trials import Level, RowTerms, Trials, spread_between
+from biasvar.study.resampling.trials import Level, RowTerms, Trials, rows_met, spread_between
 
 _MOST_TERMS = 300
 _MOST_COEFFICIENTS = 200  # on a Dask table
@@ -57,9 +57,9 @@ class _Fits:
         return self.fits[np.nonzero(self.tested.T)[1].reshape(bundles, -1).T]
 
     def level(self, sizes: IntArray, risk: FloatArray, variance: FloatArray) -> Level:
-        """Measure the panel from each bundle's sums. Its size is as in `training_rows`."""
+        """Measure the panel from each bundle's sums."""
         tested = self.tested @ sizes
-        rows = 1 / float(np.average(1 / (self.trained @ sizes), weights=tested))
+        rows = rows_met(self.trained @ sizes, tested)
         spread = spread_between(self.tested @ variance / tested, int(self.tested[:, 0].sum()))
         return Level(rows, mean_from_sums(risk, sizes), mean_from_sums(variance, sizes), spread)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from biasvar.numerics.arrays import FloatArray
 from biasvar.study.inference.measured import Measured
@@ -55,6 +56,11 @@ class Trials:
         """Take a level for each size of the plan. The first two have a risk, and no variance."""
         whole, folds, *smaller = levels
         return Trials(folds.rows, folds.risk, whole.risk, smaller, by_row, notes)
+
+
+def rows_met(trained: ArrayLike, tested: ArrayLike) -> float:
+    """The training size that the average tested row met. Errors go as 1 / rows: a harmonic mean."""
+    return 1 / float(np.average(1 / np.asarray(trained), weights=np.asarray(tested)))
 
 
 def spread_between(by_split: FloatArray, fits_a_row: int) -> float:
