@@ -1,39 +1,42 @@
 """The scorecard on real tables: diagnose draws from populations whose truth is known.
 
-    python benchmarks/accuracy/real.py                   # three draws of 1,000 rows
-    python benchmarks/accuracy/real.py --rows 300 1000 12000 --designs rows groups time --draws 1
+    python benchmarks/accuracy/real.py
+    python benchmarks/accuracy/real.py --cases 1000 --draws 6 --by population
 
 The truths are those of real_truths.py, and a case that has none is skipped. Errors and widths are
 shares of the true risk; the forecast's are points of change in the risk. The noise's excess is how
 far it is above the ceiling, or 0, and its interval is refuted if all of it is above. "Fits" counts
-the rows that the learner was fitted on, in whole tables.
+the rows that the learner was fitted on, in whole tables. `reachable` is beaten if its whole interval
+is above the true risk of one of the learners.
 
-Each run is kept in .cache/real_accuracy under a digest of biasvar's source, so a stopped scorecard
-resumes, and changed code is run afresh.
+The refits are kept, as refits.py says. With the calibration that was fitted to these populations,
+the scores may flatter: calibrate.py gives them with each population left out.
 """
 
 import argparse
-import hashlib
 import json
 import warnings
 from functools import cache, partial
-from itertools import product
-from pathlib import Path
-from typing import ClassVar
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from populations import LEARNERS, SOURCES, build_learner, population
 from real_truths import TRUTHS
-from sklearn.pipeline import Pipeline
-from stored import stored
-from threadpoolctl import threadpool_limits
+from refits import refit_all, stored_refits
 from yardsticks import generator
 
-import biasvar as bv
+from biasvar.study.inference.calibration import Calibration
 
+# Each case's design, rows and draws.
+CASES = {
+    "1000": ("rows", 1000, 3),
+    "300": ("rows", 300, 1),
+    "12000": ("rows", 12_000, 1),
+    "groups": ("groups", 1000, 3),
+    "time": ("time", 1000, 3),
+}
 GROWTHS = (4, 16)
-TERMS = ("risk", "variance", "bias2", "noise")
 # Each line of the table: its score, how that is averaged, and its form.
 LINES = {
     "Runs": ("learner", "count", "d"),
@@ -50,83 +53,96 @@ LINES = {
     "Risk: error": ("error risk", "mean", ".1%"),
     "Risk: coverage": ("cover risk", "mean", ".0%"),
     "Risk: width": ("width risk", "median", ".0%"),
-    "Noise: excess": ("noise excess", "mean", ".1%"),
-    "Noise: refuted": ("noise refuted", "mean", ".0%"),
-    "Noise: width": ("noise width", "median", ".0%"),
+    "Noise: excess": ("error noise", "mean", ".1%"),
+    "Noise: not refuted": ("cover noise", "mean", ".0%"),
+    "Noise: width": ("width noise", "median", ".0%"),
+    "Reachable: over the best learner's risk": ("reachable ratio", "median", ".2f"),
+    "Reachable: beaten": ("reachable beaten", "mean", ".0%"),
+    'Verdicts of "noise"': ("noise verdict", "sum", ".0f"),
+    "Of those, a learner or 16× the rows gains a fifth": ("noise verdict wrong", "sum", ".0f"),
     "Fits": ("fits", "mean", ".0f"),
 }
 
 
-class Counted(Pipeline):
-    """Notes the rows of each fit on the class, which clones share within one process."""
-
-    sizes: ClassVar[list[int]] = []
-
-    def fit(self, X, y=None, **params):
-        self.sizes.append(len(X))
-        return super().fit(X, y, **params)
-
-
 @cache
-def drawn(name, design, n, draw):
-    """Return a draw's X, y and options, with its noise floor among them."""
-    table = population(name)
+def truths():
+    return json.loads(TRUTHS.read_text())
+
+
+def refit_draw(name, design, n, draw):
+    table, options = population(name), {}
     rows = table.shuffled(design, generator("table", name, design, n, draw))[:n]
-    loss = "brier" if table.classes else "squared"
-    options = {"loss": loss, "n_jobs": 1, "random_state": draw, "progress": False}
     if design == "time":
         rows = rows[np.argsort(table.time[rows], kind="stable")]
         options["time"] = table.time[rows]
     elif design == "groups":
         options["groups"] = table.groups[rows]
     X, y = table.X.iloc[rows].reset_index(drop=True), table.y[rows]
-    return X, y, options | {"noise": bv.noise_floor(X, y, **options)}
+    models = {learner: build_learner(learner, table.classes) for learner in LEARNERS}
+    loss = "brier" if table.classes else "squared"
+    return refit_all(X, y, models, loss, random_state=draw, **options)
 
 
-def ends(estimate):
-    return [estimate.value, estimate.low, estimate.high]
-
-
-def diagnosed(name, design, n, draw, learner):
-    X, y, options = drawn(name, design, n, draw)
-    model = Counted(build_learner(learner, population(name).classes).steps)
-    Counted.sizes.clear()
-    result = bv.diagnose(model, X, y, remedy_seconds=0, **options)
-    figures = {"fits": sum(Counted.sizes) / n, "verdict": result.verdict}
-    if result.curve.rows == n:
-        figures |= {f"{growth}n": ends(result.curve.change(growth * n)) for growth in GROWTHS}
-    else:  # after a change in time it splits the earlier half, and the truth is of the whole
-        result = bv.decompose(model, X, y, **options)
-    return figures | {term: ends(getattr(result, term)) for term in TERMS}
+def all_refits(cases=CASES, draws=None, label=None):
+    """Return the refits of every draw that has a truth, by case, population and draw."""
+    tasks = {
+        (case, name, draw): delayed(stored_refits)(
+            f"{name}-{case}-{draw}", partial(refit_draw, name, design, n, draw), label
+        )
+        for case, (design, n, count) in CASES.items()
+        for draw in range(draws or count)
+        for name in SOURCES
+        if case in cases and f"{name}/{design}/linear/{n}" in truths()
+    }
+    return dict(zip(tasks, Parallel(-1)(tasks.values()), strict=True))
 
 
 def judged(what, found, true, scale):
-    value, low, high = found
     return {
-        f"error {what}": abs(value - true) / scale,
-        f"cover {what}": float(low <= true <= high),
-        f"width {what}": (high - low) / scale,
+        f"error {what}": abs(found.value - true) / scale,
+        f"cover {what}": float(found.low <= true <= found.high),
+        f"width {what}": (found.high - found.low) / scale,
     }
 
 
-def score(found, truths, name, design, n, learner):
-    true = truths[f"{name}/{design}/{learner}/{n}"]
-    risk, ceiling = true["risk"][0], truths[f"{name}/{design}"]["ceiling"][0]
-    noise, low, high = found["noise"]
-    scores = {
-        "fits": found["fits"],
-        "variance ratio": found["variance"][0] / true["variance"][0],
-        "noise excess": max(noise - ceiling, 0) / risk,
-        "noise refuted": float(low > ceiling),
-        "noise width": (high - low) / risk,
-    }
-    for term in ("risk", "variance"):
-        scores |= judged(term, found[term], true[term][0], risk)
-    for growth in GROWTHS:
-        later = truths.get(f"{name}/{design}/{learner}/{growth * n}")
-        if later and f"{growth}n" in found:
+def score(found, case, name, learner):
+    """Score whichever figures were found."""
+    design, n, _ = CASES[case]
+    true = truths()[f"{name}/{design}/{learner}/{n}"]
+    risk, ceiling = true["risk"][0], truths()[f"{name}/{design}"]["ceiling"][0]
+    best = min(truths()[f"{name}/{design}/{other}/{n}"]["risk"][0] for other in LEARNERS)
+    scores, gains = {}, [1 - best / risk]
+    if noise := found.get("noise"):
+        scores |= {
+            "variance ratio": found["variance"].value / true["variance"][0],
+            "error noise": max(noise.value - ceiling, 0) / risk,
+            "cover noise": float(noise.low <= ceiling),
+            "width noise": (noise.high - noise.low) / risk,
+        }
+        for term in ("risk", "variance"):
+            scores |= judged(term, found[term], true[term][0], risk)
+    for growth in GROWTHS if "4n" in found else ():
+        if later := truths().get(f"{name}/{design}/{learner}/{growth * n}"):
             scores |= judged(f"{growth}n", found[f"{growth}n"], later["change"][0], 1)
+            gains.append(-later["change"][0])
+    if "verdict" in found:
+        scores |= {
+            "fits": found["fits"],
+            "reachable ratio": found["reachable"].value / best,
+            "reachable beaten": float(found["reachable"].low > best),
+            "noise verdict": found["verdict"] == "noise",
+            "noise verdict wrong": found["verdict"] == "noise" and max(gains) > 0.2,
+        }
     return scores
+
+
+def scored(key, figures):
+    case, name, draw = key
+    return [
+        {"case": case, "population": name, "learner": learner, "draw": draw}
+        | score(found, case, name, learner)
+        for learner, found in figures.items()
+    ]
 
 
 def print_table(title, parts):
@@ -139,47 +155,26 @@ def print_table(title, parts):
             print(f"| {line} |", " | ".join(cells), "|")
 
 
-def source_digest():
-    files = sorted(Path(bv.__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:10]
+def print_scores(scores, by="learner"):
+    by_case = dict(list(scores.groupby("case", sort=False)))
+    print_table("All learners", by_case)
+    for case, part in by_case.items():
+        print_table(case, dict(list(part.groupby(by, sort=False))))
 
 
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--populations", nargs="+", choices=SOURCES, default=list(SOURCES))
-    parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=list(LEARNERS))
-    parser.add_argument("--rows", nargs="+", type=int, choices=[300, 1000, 12_000], default=[1000])
-    parser.add_argument(
-        "--designs", nargs="+", choices=["rows", "groups", "time"], default=["rows"]
-    )
-    parser.add_argument("--draws", type=int, default=3)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--draws", type=int, help="in place of each case's own number")
     parser.add_argument("--by", choices=["learner", "population"], default="learner")
-    parser.add_argument("--label", default=source_digest(), help="keep runs under this name")
-    parser.add_argument("--csv", help="where to save every run's scores")
+    parser.add_argument("--label", help="keep the refits under this name")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
-    truths, runs = json.loads(TRUTHS.read_text()), []
-    cases = product(range(args.draws), args.designs, args.rows, args.populations, args.learners)
-    with threadpool_limits(1):
-        for draw, design, n, name, learner in cases:
-            if f"{name}/{design}/{learner}/{n}" in truths:
-                key = f"real_accuracy/{args.label}/{name}-{design}-{n}-{draw}-{learner}"
-                found = stored(key, partial(diagnosed, name, design, n, draw, learner))
-                case = f"{n:,} rows" + ("" if design == "rows" else f", with {design}")
-                run = {"case": case, "population": name, "learner": learner, "draw": draw}
-                runs.append(run | score(found, truths, name, design, n, learner))
-    if not runs:
-        parser.error("None of these cases has a truth.")
-    scores = pd.DataFrame(runs)
-    if args.csv:
-        scores.to_csv(args.csv, index=False)
-    print(f"Runs kept under {args.label}.")
-    by_case = dict(list(scores.groupby("case", sort=False)))
-    print_table("All learners", by_case)
-    for case, part in by_case.items():
-        print_table(case, dict(list(part.groupby(args.by, sort=False))))
+    refits = all_refits(args.cases, args.draws, args.label)
+    runs = (scored(key, each.figures(Calibration())) for key, each in refits.items())
+    print_scores(pd.DataFrame([run for table in runs for run in table]), args.by)
 
 
 if __name__ == "__main__":

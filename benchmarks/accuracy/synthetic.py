@@ -1,18 +1,22 @@
 """The scorecard: how far biasvar's terms are from the true ones, and whether its intervals cover.
 
-    python benchmarks/accuracy/synthetic.py regression --rows 200 1000 5000 --runs 3
-    python benchmarks/accuracy/synthetic.py classes --runs 3
+    python benchmarks/accuracy/synthetic.py
+    python benchmarks/accuracy/synthetic.py --cases 1000 brier --runs 6 --peers
 
 Errors and widths are shares of the true risk. Truths held aside were never used for tuning.
+The refits are kept, as refits.py says.
 """
 
 import argparse
 import warnings
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 from class_truths import CLASS_TRUTHS, CLASSIFIERS, classifiers_for
 from joblib import Parallel, delayed
+from real import judged
+from refits import refit_all, stored_refits
 from truths import LEARNERS, TRUTHS, build_learner
 from yardsticks import (
     mlxtend_terms,
@@ -23,21 +27,52 @@ from yardsticks import (
     true_terms,
 )
 
-import biasvar as bv
+from biasvar.study.inference.calibration import Calibration
 
 TERMS = ("bias2", "variance", "noise")
-FIRST_RUN = 10  # the tables of earlier runs were used for tuning
+FIRST_RUN = 10
 FORECAST_ROWS = 1000
+# Each case's loss, rows and runs.
+CASES = {
+    "200": ("squared", 200, 2),
+    "1000": ("squared", 1000, 2),
+    "5000": ("squared", 5000, 1),
+    "brier": ("brier", 1000, 3),
+    "log": ("log", 1000, 3),
+    "zero_one": ("zero_one", 1000, 3),
+}
 
 
-def score(result, true):
-    scores = {}
-    for term in TERMS:
-        found = getattr(result, term)
-        scores[f"error {term}"] = abs(found.value - true[term]) / true["risk"]
-        scores[f"cover {term}"] = found.low <= true[term] <= found.high
-        scores[f"width {term}"] = (found.high - found.low) / true["risk"]
-    return scores
+def refit_run(loss, truth, n, run):
+    X, y = table(truth, n, run)
+    if loss == "squared":
+        models = {learner: build_learner(learner, X) for learner in LEARNERS}
+    else:
+        models = {learner: CLASSIFIERS[learner]() for learner in classifiers_for(loss)}
+    return refit_all(X, y, models, loss, random_state=run)
+
+
+def all_refits(cases=CASES, runs=None, label=None):
+    """Return the refits of every table, by case, truth and run."""
+    tasks = {
+        (case, truth, run): delayed(stored_refits)(
+            f"{truth}-{case}-{run}", partial(refit_run, loss, truth, n, run), label
+        )
+        for case, (loss, n, count) in CASES.items()
+        for run in range(FIRST_RUN, FIRST_RUN + (runs or count))
+        for truth in (TRUTHS if loss == "squared" else CLASS_TRUTHS)
+        if case in cases
+    }
+    return dict(zip(tasks, Parallel(-1)(tasks.values()), strict=True))
+
+
+@cache
+def truth_of(case, truth, learner):
+    loss, n, _ = CASES[case]
+    if loss != "squared":
+        return true_class_terms(truth, learner, n)[loss]
+    ahead = {"4n": true_growth(truth, learner, n) - 1} if n == FORECAST_ROWS else {}
+    return true_terms(truth, learner, n) | ahead
 
 
 def clear_verdict(true):
@@ -50,90 +85,78 @@ def clear_verdict(true):
     return None
 
 
-def regression(truth, n, run):
-    X, y = table(truth, n, run)
-    options = {"n_jobs": 1, "random_state": run}
-    floor, rows = bv.noise_floor(X, y, **options), []
-    for learner in LEARNERS:
-        model, true = build_learner(learner, X), true_terms(truth, learner, n)
-        dx = bv.diagnose(model, X, y, noise=floor, remedy_seconds=0, **options)
-        row = {"case": f"{n:,} rows", "learner": learner, **score(dx, true)}
-        if verdict := clear_verdict(true):
-            row["verdict right"] = dx.verdict == verdict
-            row["verdict wrong"] = dx.verdict not in (verdict, "unclear")
-        if run == FIRST_RUN:  # the peers are slow, so they get one table of each truth
-            peer = mlxtend_terms(truth, learner, n, run)
-            row |= {f"mlxtend {t}": abs(peer[t] - true[t]) / true["risk"] for t in peer}
-        if n == FORECAST_ROWS:
-            change, wanted = dx.curve.change(4 * n), true_growth(truth, learner, n) - 1
-            row["forecast error"] = abs(change.value - wanted)
-            row["forecast cover"] = change.low <= wanted <= change.high
-            if run == FIRST_RUN:
-                row["a + b n^-c"] = abs(power_law_forecast(truth, learner, n, run) - 1 - wanted)
-        rows.append(row | {"truth": truth, "aside": TRUTHS[truth].held_aside})
-    return rows
-
-
-def classes(truth, n, run):
-    X, y = table(truth, n, run)
+def scored(key, figures):
+    case, truth, run = key
     rows = []
-    for loss in ("brier", "log", "zero_one"):
-        models = {name: CLASSIFIERS[name]() for name in classifiers_for(loss)}
-        results = bv.compare(models, X, y, loss=loss, n_jobs=1, random_state=run).results
-        rows += [
-            {"case": f"{loss}, {n:,} rows", "learner": name, "truth": truth}
-            | {"aside": CLASS_TRUTHS[truth].held_aside}
-            | score(result, true_class_terms(truth, name, n)[loss])
-            for name, result in results.items()
-        ]
+    for learner, found in figures.items():
+        true = truth_of(case, truth, learner)
+        row = {"case": case, "population": truth, "learner": learner, "run": run}
+        row["aside"] = (TRUTHS | CLASS_TRUTHS)[truth].held_aside
+        for what in found.keys() & true.keys():
+            row |= judged(what, found[what], true[what], 1 if what == "4n" else true["risk"])
+        if "verdict" in found and (verdict := clear_verdict(true)):
+            row["verdict right"] = found["verdict"] == verdict
+            row["verdict wrong"] = found["verdict"] not in (verdict, "unclear")
+        rows.append(row)
     return rows
+
+
+def peers(row):
+    """They are slow, so they get one table of each truth."""
+    loss, n, _ = CASES[row["case"]]
+    if loss != "squared" or row["run"] != FIRST_RUN:
+        return {}
+    case = row["population"], row["learner"], n, FIRST_RUN
+    true, found = truth_of(row["case"], *case[:2]), mlxtend_terms(*case)
+    errors = {f"mlxtend {term}": abs(found[term] - true[term]) / true["risk"] for term in found}
+    if "4n" in true:
+        errors["power law"] = abs(power_law_forecast(*case) - 1 - true["4n"])
+    return errors
 
 
 def summary(scores):
-    def cell(prefix, average, form):
-        columns = [name for name in scores if name.startswith(prefix)]
-        values = [average(scores[name].dropna().astype(float)) for name in columns]
+    def cell(columns, average, form):
+        values = [
+            average(scores[name].dropna().astype(float)) for name in columns if name in scores
+        ]
         return " / ".join(format(value, form) for value in values if np.isfinite(value))
 
     mean, median = pd.Series.mean, pd.Series.median
     return [
         str(len(scores)),
-        cell("error", mean, ".1%"),
-        cell("cover", mean, ".0%"),
-        cell("width", median, ".0%"),
-        cell("mlxtend", mean, ".1%"),
-        cell("forecast error", mean, ".4f"),
-        cell("forecast cover", mean, ".0%"),
-        cell("a + b", mean, ".4f"),
-        cell("verdict", mean, ".1%"),
-        cell("verdict right", lambda column: len(column) or np.nan, ".0f"),
+        cell([f"error {term}" for term in TERMS], mean, ".1%"),
+        cell([f"cover {term}" for term in (*TERMS, "risk")], mean, ".0%"),
+        cell([f"width {term}" for term in TERMS], median, ".0%"),
+        cell(["error 4n", "cover 4n"], mean, ".1%"),
+        cell(["verdict right", "verdict wrong"], mean, ".1%"),
+        cell(["mlxtend bias2", "mlxtend variance", "power law"], mean, ".1%"),
     ]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=["regression", "classes"])
-    parser.add_argument("--rows", type=int, nargs="+", default=[1000])
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--jobs", type=int, default=-1)
-    parser.add_argument("--csv", help="where to save every run's scores")
-    args = parser.parse_args()
-    warnings.simplefilter("ignore")
-    job, truths = (regression, TRUTHS) if args.job == "regression" else (classes, CLASS_TRUTHS)
-    runs = range(FIRST_RUN, FIRST_RUN + args.runs)
-    tasks = (delayed(job)(truth, n, run) for n in args.rows for run in runs for truth in truths)
-    scores = pd.DataFrame([row for rows in Parallel(args.jobs)(tasks) for row in rows])
-    if args.csv:
-        scores.to_csv(args.csv, index=False)
-    print("Error, coverage and width are of bias² / variance / noise; mlxtend's of the first two.")
+def print_scores(scores):
+    print("\nError, coverage and width are of bias² / variance / noise; coverage also of the risk.")
     print(
-        "| Case | Truths | Runs | Error | Coverage | Width | mlxtend's error | Forecast's error "
-        "| Its coverage | Power law's error | Verdicts right / wrong | Clear cases |"
+        "| Case | Truths | Runs | Error | Coverage | Width | Forecast's error / coverage "
+        "| Clear verdicts right / wrong | Errors of mlxtend's bias² / variance / a power law |"
     )
     for case, part in scores.groupby("case", sort=False):
-        subsets = {"all": part, "tuning": part[~part["aside"]], "held aside": part[part["aside"]]}
-        for name, subset in subsets.items():
+        for name, subset in {"all": part, "held aside": part[part["aside"]]}.items():
             print("|", " | ".join([case, name, *summary(subset)]), "|")
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--runs", type=int, help="in place of each case's own number")
+    parser.add_argument("--peers", action="store_true", help="also score mlxtend and a power law")
+    parser.add_argument("--label", help="keep the refits under this name")
+    args = parser.parse_args()
+    warnings.simplefilter("ignore")
+    refits = all_refits(args.cases, args.runs, args.label)
+    rows = [row for key, each in refits.items() for row in scored(key, each.figures(Calibration()))]
+    print_scores(pd.DataFrame([row | peers(row) if args.peers else row for row in rows]))
 
 
 if __name__ == "__main__":

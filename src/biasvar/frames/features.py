@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from biasvar.frames.columns import DAY, Column, by_frequency
-from biasvar.numerics.arrays import FloatArray
+from biasvar.numerics.arrays import FloatArray, IntArray
 
 FEW_LEVELS = 4  # up to here a label is only indicators; past it, also a learned number
 _UNIX_TIMES = 1e8, 2.0**32  # seconds: from 1973 to 2106
@@ -18,20 +18,24 @@ _LONG_TAIL = 5.0  # standard deviations beyond which a column is also given by i
 
 @dataclass(frozen=True)
 class Features:
-    """Standardised numbers, then `label_columns` columns of codes, the commonest label being 0."""
+    """Standardised numbers, then `label_columns` columns of codes, the commonest label being 0.
+
+    `sources` gives each feature's place among the table's columns.
+    """
 
     matrix: FloatArray
     label_columns: int
+    sources: IntArray
     notes: tuple[str, ...]
 
 
 def make_features(columns: list[Column], names: list[str]) -> Features:
-    numbers: list[FloatArray] = []
-    labels: list[FloatArray] = []
+    numbers: list[tuple[int, FloatArray]] = []
+    labels: list[tuple[int, FloatArray]] = []
     notes, rows = [], len(columns[0].values)
-    for name, column in zip(names, columns, strict=True):
+    for j, (name, column) in enumerate(zip(names, columns, strict=True)):
         if column.kind != "label":
-            numbers += _numbers(column)
+            numbers += [(j, values) for values in _numbers(column)]
             continue
         codes = _codes_by_frequency(column.values)
         if len(np.unique(column.values)) > rows / 2:
@@ -40,12 +44,13 @@ def make_features(columns: list[Column], names: list[str]) -> Features:
                 "Signal in its text counts as noise."
             )
         if codes.max() >= FEW_LEVELS:
-            labels.append(codes)
+            labels.append((j, codes))
         elif codes.max() > 0:
-            first = 1 if codes.max() == 1 else 0
-            numbers += [_standardise(codes == code) for code in range(first, int(codes.max()) + 1)]
-    matrix = np.ascontiguousarray(np.array((numbers or [np.zeros(rows)]) + labels).T)
-    return Features(matrix, len(labels), tuple(notes))
+            shown = range(1 if codes.max() == 1 else 0, int(codes.max()) + 1)
+            numbers += [(j, _standardise(codes == code)) for code in shown]
+    sources, features = zip(*(numbers or [(0, np.zeros(rows))]), *labels, strict=True)
+    matrix = np.ascontiguousarray(np.array(features).T)
+    return Features(matrix, len(labels), np.array(sources), tuple(notes))
 
 
 def _standardise(values: Any) -> FloatArray:

@@ -7,13 +7,13 @@ from biasvar.present.formats import listed, number, percent, with_span
 from biasvar.present.words import (
     IN_USE,
     RISK,
-    WORTH_HAVING,
     outlook,
     share,
     sure_shift,
     term_names,
 )
 from biasvar.study.advice.remedies import Remedy
+from biasvar.study.decompose.terms import WORTH_HAVING
 from biasvar.study.diagnosis import Diagnosis
 from biasvar.study.inference.estimate import Estimate
 from biasvar.study.shift.causes import ShiftCauses
@@ -34,7 +34,7 @@ def headline(dx: Diagnosis) -> str:
         "bias": "Misses a pattern in new rows" if _hides_bias(dx) else f"Too simple{simple}",
         "variance": "Too sensitive to its training rows",
         "shift": "The data changed",
-        "noise": "Close to the best that these columns allow",
+        "noise": "Close to the best found with these rows",
     }[dx.verdict]
     return f"{start}: {dx.verdict} is {percent(shares[dx.verdict])} of the {whole}."
 
@@ -109,8 +109,6 @@ def advice(dx: Diagnosis) -> list[str]:
         sentences.append(_against_shift(dx.shift_causes))
     if dx.exact:
         return sentences
-    if dx.verdict == "noise":
-        sentences.append("No other model is likely to gain much. Only new columns lower the noise.")
     if dx.verdict == "bias" and not dx.loss_words.aims_at_mean:
         sentences.append(f"If the model does not aim at the {dx.loss_words.label}, start there.")
     if best := best_remedy(dx):
@@ -123,8 +121,35 @@ def advice(dx: Diagnosis) -> list[str]:
         sentences.append("Try a more flexible model: curves, interactions or a weaker penalty.")
     elif dx.verdict == "variance" or (dx.heavy_tailed and share(dx, dx.variance) > 0.5):
         sentences.append("Try a steadier model: fewer terms, a stronger penalty or averaging.")
-    # The forecast is for more rows like the old ones, which is no answer to a shift.
-    return sentences if dx.verdict == "shift" else [*sentences, outlook(dx.curve)]
+    if dx.verdict == "shift":  # the rest is about rows like the old ones, which are no answer
+        return sentences
+    return [*sentences, *_better_model(dx, best), outlook(dx.curve), _maybe_noise(dx)]
+
+
+def _better_model(dx: Diagnosis, recommended: Remedy | None) -> list[str]:
+    """What a better model would gain now, unless the remedy that is recommended has said it."""
+    if not (dx.reachable and (gain := dx.reachable_gain)):
+        return []
+    if recommended and (gain.low <= 0 or round(100 * (gain.value - recommended.share.value)) < 1):
+        return []
+    if gain.low <= 0:
+        most = f": the best gains {percent(gain.high)} at most" if gain.high >= 0.005 else ""
+        return [f"No model tried does clearly better with these rows{most}."]
+    return [
+        f"A better model would gain {percent(gain.value)} now ({percent(gain.low)} to "
+        f"{percent(gain.high)}): the best found with these rows has an error of "
+        f"{number(dx.reachable.value)}."
+    ]
+
+
+def _maybe_noise(dx: Diagnosis) -> str:
+    """No more can be noise than the best model leaves."""
+    most = min(dx.noise.high, (dx.reachable or dx.risk).value) / dx.risk.value
+    ends = dict.fromkeys(percent(end) for end in (min(dx.noise.low / dx.risk.value, most), most))
+    return (
+        f"What may be noise, which only new columns would lower, is {' to '.join(ends)} of the "
+        f"{RISK if sure_shift(dx) else 'error'}."
+    )
 
 
 def shift_story(dx: Diagnosis) -> list[str]:

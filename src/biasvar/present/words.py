@@ -20,6 +20,7 @@ from biasvar.present.formats import (
 from biasvar.study.comparison import Comparison, ComplexityCurve
 from biasvar.study.decompose.analysis import Decomposition
 from biasvar.study.decompose.learning_curve import LearningCurve
+from biasvar.study.decompose.terms import WORTH_HAVING
 from biasvar.study.diagnosis import Diagnosis
 from biasvar.study.inference.estimate import Estimate
 from biasvar.study.noise.floor import NoiseFloor
@@ -29,7 +30,6 @@ RISK, IN_USE, TRAINING = "expected error", "error in use", "training error"
 NO_STABLE_MEAN = (
     "Heavy tails: a few wild fits make most of the error. Go by its median, not its mean."
 )
-WORTH_HAVING = 0.05  # of the error
 
 
 def is_wild(result: Decomposition) -> bool:

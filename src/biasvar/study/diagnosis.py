@@ -1,6 +1,6 @@
 """From the split to a decision: shift, a verdict, a forecast, and remedies that were tried."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, Unpack
 
@@ -9,11 +9,13 @@ import numpy as np
 from biasvar.errors import InputError
 from biasvar.study.advice.findings import Finding, constant_risk, find
 from biasvar.study.advice.profiles import Profile, profile_inputs
+from biasvar.study.advice.reachable import by_references, with_remedy
 from biasvar.study.advice.remedies import Remedy, Restate, try_remedies
 from biasvar.study.advice.verdict import Verdict, reach_verdict
 from biasvar.study.decompose.analysis import Decomposition, analyse
 from biasvar.study.decompose.drawn import draw
 from biasvar.study.decompose.learning_curve import LearningCurve, learning_curve_of
+from biasvar.study.decompose.terms import WORTH_HAVING
 from biasvar.study.inference.estimate import Estimate
 from biasvar.study.losses.choice import loss_for
 from biasvar.study.losses.loss import Loss
@@ -26,7 +28,11 @@ from biasvar.study.shift.walk_forward import later_shift
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Diagnosis(Decomposition):
-    """A decomposition, and what follows from it. deployed_error = risk + shift."""
+    """A decomposition, and what follows from it. deployed_error = risk + shift.
+
+    `reachable` is the held-out error of the best learner found for these rows, and
+    `reachable_gain` the share of the risk that it removes. A stored result may have neither.
+    """
 
     kind = "diagnosis"
     verdict: Verdict
@@ -38,6 +44,8 @@ class Diagnosis(Decomposition):
     findings: tuple[Finding, ...]
     profiles: tuple[Profile, ...]
     curve: LearningCurve = field(compare=False)
+    reachable: Estimate | None = None
+    reachable_gain: Estimate | None = None
 
     def forecast(self, rows: float) -> Estimate:
         """Estimate the risk of this model when it is trained on that many rows."""
@@ -109,14 +117,25 @@ def diagnosis_of(
         analysis, shift = later_shift(model, analysis, noise)
     constant = constant_risk(analysis.setting)
     whole = drawn.restate(model, analysis, same_rows=shift is not None)
-    verdict = reach_verdict(whole.terms, shift.amount if shift else None, constant.value)
+    terms, curve, setting = whole.terms, learning_curve_of(whole), analysis.setting
+    rows_gain = -curve.outlook[-1].change.value
+    best = by_references(analysis.twin.found_blend, analysis.terms, setting.sample, setting.loss)
+    in_place = reach_verdict(terms, None, constant.value, best.gain, rows_gain)
+    seconds = 0 if in_place == "noise" and best.gain.low < WORTH_HAVING else remedy_seconds
+    remedies, notes = try_remedies(model, analysis, seconds, restate_change)
+    if remedies:
+        validation = analysis.trials.validation.value
+        best = with_remedy(best, remedies[0], validation, analysis.result.risk)
+    if not terms.noise_given:
+        terms = terms.with_noise_at_most(best.error.value)
+    verdict = reach_verdict(
+        terms, shift.amount if shift else None, constant.value, best.gain, rows_gain
+    )
     if shift and shift.unbounded and verdict != "shift":
         verdict = "unclear"
-    in_place = reach_verdict(whole.terms, None, constant.value)
-    seconds = 0 if in_place == "noise" else remedy_seconds
-    remedies, notes = try_remedies(model, analysis, seconds, restate_change)
+    ends = terms.estimates()
     return Diagnosis(
-        **{**vars(whole.result), "notes": (*whole.result.notes, *notes)},
+        **{**vars(whole.result), **ends, "notes": (*whole.result.notes, *notes)},
         verdict=verdict,
         constant_risk=constant.estimate().within(0),
         shift=shift.estimate(shift.amount) if shift else None,
@@ -125,5 +144,7 @@ def diagnosis_of(
         remedies=tuple(remedies),
         findings=find(analysis, constant),
         profiles=profile_inputs(analysis),
-        curve=learning_curve_of(whole),
+        curve=replace(curve, noise=ends["noise"]),
+        reachable=best.error.at(min(max(best.error.value, terms.noise.value), terms.risk.value)),
+        reachable_gain=best.gain,
     )

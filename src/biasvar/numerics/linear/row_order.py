@@ -15,7 +15,7 @@ from biasvar.numerics.sums.rows import Block, Source
 
 Order = Literal["independent", "alike", "dependent"]
 
-WINDOW = 24  # rows; benchmarks/accuracy/dependence.py compares others
+WINDOW = 24  # rows; benchmarks/accuracy/models/dependence.py compares others
 _RUNS, _RUN_ROWS = 4, 600
 _SORTED_BUT = 0.1  # of the steps, which go from one group to the next
 _PERSISTENT = 0.5**0.5  # the correlation at which a neighbour explains half of the variance

@@ -18,7 +18,7 @@ from biasvar.numerics.sums.matrices import part
 from biasvar.numerics.sums.products import transposed_times
 from biasvar.numerics.sums.rows import Block, Source
 
-NEIGHBOURS = 4  # frequencies on each side; benchmarks/accuracy/dependence.py compares others
+NEIGHBOURS = 4  # frequencies on each side; benchmarks/accuracy/models/dependence.py compares others
 _STRETCHES = 256
 _SHAPES = 24
 _REJECTED = ndtri(0.975) ** 2 / 2  # a fall in log-likelihood

@@ -87,6 +87,12 @@ def estimator_type(model: Any) -> str | None:
     return kind if kind in ("classifier", "regressor") else None
 
 
+def uses_a_kernel(model: Any) -> bool:
+    """Whether any part compares every pair of rows, as an SVM or a Gaussian process does."""
+    named = any(name.rpartition("__")[2] == "kernel" for name in model.get_params())
+    return named and not is_ours(last_step(model)[1])
+
+
 def is_ours(model: Any) -> bool:
     """Whether it is one of biasvar's own models, which read labels and dates themselves."""
     return type(model).__module__ == "biasvar"

@@ -84,6 +84,10 @@ class Sample:
     def independent(self) -> bool:
         return self.groups is None and self.timeline is None
 
+    def by_unit(self, rows: IntArray) -> IntArray:
+        """Put rows in an order that does not depend on the table's own."""
+        return rows[np.argsort(self.units[rows], kind="stable")]
+
     def inputs(self, rows: IntArray) -> Any:
         return take_rows(self.X, rows)
 

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from biasvar.models.prepare import unprepared
+from biasvar.study.data.clones import uses_a_kernel
 from biasvar.study.data.sample import column_names
+from biasvar.study.decompose.extrapolation import sizes_needed
 from biasvar.study.decompose.terms import Terms, split_error
+from biasvar.study.decompose.twin import Point, Twin
 from biasvar.study.inference.estimate import Estimate
 from biasvar.study.inference.result import Result
 from biasvar.study.losses.loss import LossWords
@@ -19,6 +22,7 @@ from biasvar.study.resampling.trials import Trials
 
 _DOMINANT = 0.25  # of the whole error
 _LONGEST_NAME = 200
+_MOST_KERNEL_ROWS = 4000  # in a twin: their time grows with the square or the cube of the rows
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -51,12 +55,18 @@ class Decomposition(Result):
 
 @dataclass(frozen=True)
 class Analysis:
-    """A decomposition with the measurements behind it, on which further studies build."""
+    """A decomposition with the measurements behind it, on which further studies build.
 
+    `twinned` are the model's points in the `twin`, if it was tried there. The `plan` is its own.
+    """
+
+    model: Any
     setting: Setting
     plan: Plan
     floor: Floor
+    twin: Twin
     trials: Trials
+    twinned: list[Point] | None
     terms: Terms
     result: Decomposition
 
@@ -65,16 +75,18 @@ def analyse(models: list[Any], setting: Setting, noise: Estimate | float | None)
     """Decompose each model's error, on the same splits and above one noise floor."""
     plan = plan_refits(setting)
     labels = [f"Model {i + 1} of {len(models)}" for i in range(len(models))]
+    labels = labels if len(models) > 1 else ["Refitting"]
     shortcuts = trials_in_memory(models, setting, plan)
     # The models go first, so that one that cannot be fitted is reported at once.
     tried = [
-        shortcut or try_model(model, setting, plan, label if len(models) > 1 else "Refitting")
+        shortcut or try_model(model, setting, plan, label)
         for model, label, shortcut in zip(models, labels, shortcuts, strict=True)
     ]
     floor = floor_for(setting, noise)
+    twin = Twin(setting, floor.blend)
     return [
-        analysis_of(model, setting, plan, floor, trials)
-        for model, trials in zip(models, tried, strict=True)
+        analysis_of(model, setting, plan, floor, twin, trials, label)
+        for model, label, trials in zip(models, labels, tried, strict=True)
     ]
 
 
@@ -87,9 +99,37 @@ def model_name(model: Any) -> str:
     return text if len(text) <= _LONGEST_NAME else f"{type(model).__name__}(...)"
 
 
-def analysis_of(model: Any, setting: Setting, plan: Plan, floor: Floor, trials: Trials) -> Analysis:
-    sample, terms = setting.sample, split_error(trials, floor, setting)
-    notes = [*trials.notes, *terms.notes, *setting.loss.notes(lambda: trials.by_row().loss)]
+def _plan_for(model: Any, setting: Setting, plan: Plan, trials: Trials) -> Plan:
+    """Leave out the twin's fits that would add nothing for this model, or take too long."""
+    if trials.validation.value <= setting.loss.rounding(setting.sample.target.values):
+        return plan.with_twin_rows(0)
+    if uses_a_kernel(model):
+        return plan.with_twin_rows(max(_MOST_KERNEL_ROWS / len(setting.sample), 1))
+    return plan
+
+
+def analysis_of(
+    model: Any,
+    setting: Setting,
+    plan: Plan,
+    floor: Floor,
+    twin: Twin,
+    trials: Trials,
+    label: str = "Refitting",
+) -> Analysis:
+    sample, plan = setting.sample, _plan_for(model, setting, plan, trials)
+    twinned, notes = None, list(trials.notes)
+    if plan.twin_fits and not trials.steady:
+        sizes = sizes_needed(trials, len(sample))
+        twinned = twin.measure(model, sizes, plan.twin_fits, f"{label}, on simulated rows")
+        if twinned is None:
+            plan = plan.with_twin_rows(0)
+            notes.append(
+                "Refits on rows simulated from the table failed, so the variance and the forecast "
+                "are extrapolated from smaller sizes."
+            )
+    terms = split_error(trials, twinned, floor, setting)
+    notes += [*terms.notes, *setting.loss.notes(lambda: trials.by_row().loss)]
     result = Decomposition(
         model=model_name(model),
         target=sample.target.name,
@@ -109,4 +149,4 @@ def analysis_of(model: Any, setting: Setting, plan: Plan, floor: Floor, trials: 
         exact=terms.risk.value <= terms.rounding,
         notes=tuple(notes),
     )
-    return Analysis(setting, plan, floor, trials, terms, result)
+    return Analysis(model, setting, plan, floor, twin, trials, twinned, terms, result)

@@ -64,7 +64,8 @@ class Drawn:
         floor = replace(analysis.floor, level=apart)
         counted = replace(analysis.setting.sample, units=np.broadcast_to(0, self.rows))
         setting = replace(analysis.setting, sample=counted)  # from here on only its length counts
-        return analysis_of(model, setting, analysis.plan, floor, trials)
+        plan = analysis.plan.with_twin_rows(0)
+        return analysis_of(model, setting, plan, floor, analysis.twin, trials)
 
 
 def _noted(analysis: Analysis, note: str) -> Analysis:

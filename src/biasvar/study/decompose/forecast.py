@@ -1,44 +1,24 @@
-"""What more rows would buy.
+"""What more rows would buy: a power law through the twin's risks at larger sizes."""
 
-Two forecasts are blended. One weighs every curve a + b (rows + c)^-d that ends above the noise by
-how well it explains the measured falls in the risk. The other carries the variance forward alone.
-"""
-
-from dataclasses import dataclass, field
-from itertools import pairwise
+from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import softmax
 
 from biasvar.errors import InputError
 from biasvar.numerics.arrays import FloatArray
-from biasvar.study.decompose.extrapolation import slope
+from biasvar.study.decompose.extrapolation import by_power_laws, point_of
 from biasvar.study.decompose.terms import Terms
+from biasvar.study.decompose.twin import Point
+from biasvar.study.inference.calibration import Calibration
 from biasvar.study.inference.estimate import Estimate
+from biasvar.study.resampling.setting import Setting
 from biasvar.study.resampling.trials import Trials
 
 MOST_ROWS = 1e12
-# The curves: their exponent, their offset, and how much of the reducible error they remove.
-_DECAY = np.geomspace(0.08, 2.5, 16)[:, None, None]
-_OFFSET = np.array([-0.07, 0, 0.1, 0.3])[None, :, None]
-_REMOVED = np.geomspace(0.003, 1, 50)[None, None, :]
-# A slow decay is a flexible learner's, and such a learner removes nearly all in the end.
-_LOG_PRIOR = (
-    8 * np.exp(-2 * _DECAY) * np.log(_REMOVED)
-    - 0.5 * (np.log(_DECAY / 0.4) / 0.8) ** 2
-    - 2 * (_OFFSET != 0)
-)
-_MISFITS = (0.03, 0.06, 0.55)  # how far each fall, the latest first, may stray from any curve
-# Each forecast alone promises too little, the curves by a fifth, so these add up to more than 1.
-_CURVES_WEIGHT, _VARIANCE_WEIGHT = 0.8, 0.45
-
-
-def _left(growth: float) -> FloatArray:
-    """The share of what each curve will remove that is left when the rows grow by this factor."""
-    left: FloatArray = (np.maximum(growth + _OFFSET, 1e-3) / (1 + _OFFSET)) ** -_DECAY
-    return left
+_UNTWINNED_GROWTHS = (3.0, 9.0)
+_MOST_MISFIT = 0.5  # in the log of a risk: about the most that the calibration has seen
 
 
 def interpolate(rows: float, sizes: tuple[float, ...], known: tuple[Estimate, ...]) -> Estimate:
@@ -48,35 +28,43 @@ def interpolate(rows: float, sizes: tuple[float, ...], known: tuple[Estimate, ..
 
 
 @dataclass(frozen=True)
+class TwinCurve:
+    """A model in the twin: at cross-validation's size, at the table's, and at larger ones.
+
+    `unlearnt` is that of the twin's `Blend`.
+    """
+
+    validated: Point
+    now: Point
+    later: list[Point]
+    unlearnt: float
+
+
+@dataclass(frozen=True)
 class Forecaster:
     """`sizes` and `risks` are the measured curve, ascending and ending at the table's own size.
 
-    `room` is the share of the risk that rows could remove, and `variance` the part of it that is
-    variance, which falls as rows to the power of -`decay`.
+    At g times the rows, the risk falls by the share `drop` (1 − g^−`decay`), but at most by `room`.
+    The standard error of its logarithm has a part that is `relative` to that fall, and one that is
+    `error` at four times the rows.
     """
 
     sizes: tuple[float, ...]
     risks: tuple[Estimate, ...]
-    room: float
-    variance: float
+    drop: float
     decay: float
-    weights: FloatArray = field(repr=False, compare=False)
+    room: float
+    relative: float
+    error: float
 
     def change(self, rows: float) -> Estimate:
         """Return risk(rows) / risk(now) − 1, for more rows than now."""
         growth = rows / self.sizes[-1]
-        falls = (self.room * _REMOVED * (1 - _left(growth))).ravel()
-        order = np.argsort(falls)
-        least, by_curves, most = np.interp(
-            [0.025, 0.5, 0.975], np.cumsum(self.weights[order]), falls[order]
-        )
-        by_variance = self.variance * (1 - growth**-self.decay)
-        blend = _CURVES_WEIGHT * by_curves + _VARIANCE_WEIGHT * by_variance
-        # Where the variance falls as least squares' does, neither falls short.
-        surest = max(by_curves, by_variance) * (1.25 - 0.25 * self.decay)
-        fall = float(min(max(blend, self.decay**2 * by_variance), surest, self.room))
-        reach = float(np.hypot((most - least) / 2, 0.25 * fall + 0.01 * (1 - 1 / growth)))
-        return Estimate(-fall, max(-fall - reach, -1), min(-fall + reach, 0.01 * (1 - 1 / growth)))
+        fall = -np.log1p(-min(self.drop * (1 - growth**-self.decay), self.room))
+        # What the twin lacks is learnt slowly, if at all: at the rate of a mean's standard error.
+        reach = 1.96 * np.hypot(self.relative * fall, self.error * 2 * (1 - growth**-0.5))
+        rise = 1.96 * self.error * (1 - 1 / growth)  # no learner is expected to lose by more rows
+        return Estimate(*np.expm1([-fall, -fall - reach, min(reach - fall, rise)]))
 
     def risk(self, rows: float) -> Estimate:
         if not isinstance(rows, Real) or not self.sizes[0] <= rows <= MOST_ROWS:
@@ -108,29 +96,60 @@ class Forecaster:
         return int(np.ceil(np.exp(brentq(excess, np.log(self.sizes[0]), np.log(MOST_ROWS)))))
 
 
-def forecaster(trials: Trials, terms: Terms, rows: int) -> Forecaster:
+def forecaster(
+    trials: Trials, twin: TwinCurve | None, terms: Terms, setting: Setting
+) -> Forecaster:
+    rows, fitted = len(setting.sample), setting.calibration
     measured = {level.rows: level.risk for level in trials.levels}
     measured |= {trials.validation_rows: trials.validation, float(rows): terms.risk}
-    sizes = sorted(measured)
+    sizes = tuple(sorted(measured))
     risks = tuple(measured[size].estimate().within(0) for size in sizes)
-    risk, noise = terms.risk.value or 1.0, terms.noise.value
-    # A fit through every training row copies their noise, at any size.
-    interpolation = max(1 - trials.train_error.value / (noise or np.inf), 0) ** 14
-    variance = max(terms.variance.value, 0)
-    lasting = min(noise * interpolation, 0.95 * variance)
-    room = max(1 - (noise + lasting) / risk, 0.02)
-    middle = trials.levels[min(1, len(trials.levels) - 1)]
-    decay = slope(middle.variance.value - lasting, variance - lasting, rows / middle.rows)
-    # Variance that the training error does not betray turns into bias as a fit settles.
-    fading = min(variance - lasting, max(risk - trials.train_error.value, 0) / 2)
-    if trials.peaked:  # past the peak, the variance falls at least as fast as 1 / rows
-        fading, decay = variance - lasting, 1.0
-    fit = _LOG_PRIOR.copy()
-    steps = pairwise(sorted(sizes[:-1], reverse=True))
-    for (more, fewer), misfit in zip(steps, _MISFITS, strict=False):
-        fall = (measured[fewer] - measured[more]) * (1 / risk)
-        expected = room * _REMOVED * (_left(fewer / rows) - _left(more / rows))
-        spread = (1.2 * fall.error) ** 2 + (misfit * expected) ** 2 + 1e-7
-        fit = fit - 2.5 * np.log1p((fall.value - expected) ** 2 / spread / 4) - np.log(spread) / 2
-    weights = softmax(fit).ravel()
-    return Forecaster(tuple(sizes), risks, room, fading / risk, min(max(decay, 0), 1), weights)
+    if terms.risk.value <= terms.rounding:
+        return Forecaster(sizes, risks, 0.0, 1.0, 0.0, 0.0, 0.0)
+    if twin:
+        growths, falls, error = _from_twin(twin, trials, terms, fitted)
+    else:
+        growths, falls, error = _from_laws(trials, terms, rows, fitted)
+    decays = np.linspace(fitted.slowest_decay, 1, 41)
+    shapes = 1 - growths ** -decays[:, None]
+    drops = np.maximum(shapes @ falls / np.sum(shapes**2, axis=1), 0)
+    best = np.argmin(np.sum((drops[:, None] * shapes - falls) ** 2, axis=1))
+    # The twin may go below the noise's value, within its interval. Beyond the twin, nothing does.
+    noise = terms.estimates()["noise"]
+    likely, most = (1 - end / terms.risk.value for end in (noise.value, noise.low))
+    room = float(np.clip(np.clip(falls[-1], likely, most), 0, 0.999))
+    relative, error = fitted.forecast_relative_error, float(np.hypot(fitted.forecast_error, error))
+    return Forecaster(sizes, risks, drops[best], decays[best], room, relative, error)
+
+
+def _from_laws(
+    trials: Trials, terms: Terms, rows: int, fitted: Calibration
+) -> tuple[FloatArray, FloatArray, float]:
+    growths, now = np.array(_UNTWINNED_GROWTHS), Point(rows, terms.risk.value, terms.variance.value)
+    later = by_power_laws(point_of(trials.levels[0]), now, terms.noise.value, list(rows * growths))
+    falls = np.array([1 - point.risk / now.risk for point in later])
+    return growths, falls, fitted.untwinned_forecast_error * abs(now.share)
+
+
+def _from_twin(
+    twin: TwinCurve, trials: Trials, terms: Terms, fitted: Calibration
+) -> tuple[FloatArray, FloatArray, float]:
+    """Return the growths of the rows, the shares by which the risk falls, and their own error."""
+    growths = np.array([point.rows for point in twin.later]) / twin.now.rows
+    validated, now, *later = (max(p.risk, 1e-300) for p in (twin.validated, twin.now, *twin.later))
+    risk = trials.validation.value
+    # A model that does better in the twin than on real rows also learns faster there.
+    misfit = float(np.clip(np.log(risk / validated), -_MOST_MISFIT, _MOST_MISFIT))
+    logs = (
+        np.log(np.array(later) / now)
+        * fitted.forecast_scale
+        * np.exp(-fitted.misfit_power * misfit)
+    )
+    # A flexible model goes on to find patterns that the references had not, so the twin lacks.
+    unseen = max(1 - trials.train_error.value / risk, 0) * twin.unlearnt
+    logs -= fitted.unlearnt_gain * unseen * np.log(growths) / np.log(4)
+    # Variance that the twin lacks, as that between groups, falls too: at the rate of the root.
+    lacking = max(terms.variance.value / terms.risk.value - twin.now.variance / now, 0)
+    falls = 1 - np.exp(logs) * (1 - lacking * (1 - growths**-0.5))
+    errors = twin.now.error / now, fitted.unlearnt_error * unseen, lacking / 2
+    return growths, falls, float(np.linalg.norm(errors))

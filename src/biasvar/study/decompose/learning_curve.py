@@ -6,13 +6,15 @@ from typing import Any, Unpack
 
 from biasvar.errors import InputError
 from biasvar.study.decompose.analysis import Analysis, analyse
-from biasvar.study.decompose.forecast import Forecaster, forecaster
+from biasvar.study.decompose.extrapolation import sizes_needed
+from biasvar.study.decompose.forecast import Forecaster, TwinCurve, forecaster
 from biasvar.study.inference.estimate import Estimate
 from biasvar.study.inference.result import UNLISTED, Result
 from biasvar.study.losses.choice import loss_for
 from biasvar.study.losses.loss import Loss, LossWords
 from biasvar.study.noise.floor import check_noise
 from biasvar.study.resampling.setting import Options, prepare
+from biasvar.study.resampling.sums import closed_forms
 
 _GROWTHS = (2, 10)
 
@@ -74,10 +76,27 @@ def learning_curve(
     return learning_curve_of(analyse([model], setting, noise)[0])
 
 
+def twin_curve(analysis: Analysis) -> TwinCurve | None:
+    """Refit in the twin at larger sizes, unless the plan has none, or they fail."""
+    model, trials, twin, plan = analysis.model, analysis.trials, analysis.twin, analysis.plan
+    rows, shortcut = len(analysis.setting.sample), closed_forms(model, analysis.setting.loss)
+    # The bias of plain least squares stays, so with its variance gone there is nothing to find.
+    if not plan.growths or (trials.steady and shortcut.basis is not None and not shortcut.alpha):
+        return None
+    label, sizes = "Refitting on more rows", [rows * growth for growth in plan.growths]
+    near = analysis.twinned or twin.measure(
+        model, sizes_needed(trials, rows)[1:], plan.twin_fits, label
+    )
+    later = near and twin.measure(model, sizes, 1, label)
+    if not (near and later and twin.found_blend):
+        return None
+    return TwinCurve(near[-2], near[-1], later, twin.found_blend.unlearnt)
+
+
 def learning_curve_of(analysis: Analysis) -> LearningCurve:
     result = analysis.result
     rows = len(analysis.setting.sample)
-    law = forecaster(analysis.trials, analysis.terms, rows)
+    law = forecaster(analysis.trials, twin_curve(analysis), analysis.terms, analysis.setting)
     ahead = (growth * rows for growth in _GROWTHS)
     outlook = [Outlook(more, law.risk(more), law.change(more)) for more in ahead]
     return LearningCurve(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from biasvar.study.decompose.extrapolation import extrapolate
+from biasvar.study.decompose.twin import Point
 from biasvar.study.inference.estimate import Estimate
 from biasvar.study.inference.measured import Measured
 from biasvar.study.noise.floor import Floor
@@ -12,16 +13,15 @@ from biasvar.study.resampling.setting import Setting
 from biasvar.study.resampling.trials import Trials
 
 LITTLE = 0.15  # a reducible share of the error that is not worth chasing
-_WORTH_SAYING = 0.05  # of the risk
-_SHRINKAGE = 1.2
+WORTH_HAVING = 0.05  # a share of the error that is worth a sentence, or a try
 
 
 @dataclass(frozen=True)
 class Terms:
-    """`reach` is how much of the noise may really be bias², beyond sampling error.
+    """`reach`, `hidden` and `guess` say how far the line between noise and bias² may be off.
 
-    `shrunk` is what was taken off bias² as likely chance. The intervals still allow for it, and
-    for the floor's `guess`.
+    They are the `Floor`'s, less what the model itself has shown.
+    `luck` is the standard error that the training rows add to the risk's. All terms share it.
     `unseen` is an error rate that so few rows could miss altogether.
     """
 
@@ -30,16 +30,18 @@ class Terms:
     variance: Measured
     noise: Measured
     reach: float
-    shrunk: float
+    hidden: float
     guess: float
+    luck: float
     unseen: float
     rounding: float
     signed: bool
+    noise_given: bool
     notes: tuple[str, ...]
 
     @property
     def noise_is_bound(self) -> bool:
-        return self.reach > _WORTH_SAYING * self.risk.value
+        return self.reach > WORTH_HAVING * self.risk.value
 
     def above(self, other: "Terms") -> "Terms":
         """Split the same risk above another model's noise.
@@ -52,31 +54,41 @@ class Terms:
             self,
             noise=other.noise,
             reach=other.reach,
+            hidden=other.hidden,
             bias2=bias2.at(bias2.value - short),
             variance=self.variance.at(self.variance.value + short),
         )
 
-    def estimates(self) -> dict[str, Estimate]:
-        risk = self.risk.estimate().within(0)
-        noise = (
-            self.noise.estimate().widened(self.reach + self.shrunk, self.guess).within(0, risk.high)
+    def with_noise_at_most(self, error: float) -> "Terms":
+        """An error that some model has reached is not all noise. Bias² takes what it lowers."""
+        lower = max(self.noise.value - error, 0)
+        return replace(
+            self,
+            noise=self.noise.at(self.noise.value - lower),
+            bias2=self.bias2.at(self.bias2.value + lower),
+            guess=self.guess + lower,
         )
+
+    def estimates(self) -> dict[str, Estimate]:
+        risk = self.risk.with_error(self.luck).estimate().within(0)
+        lower = self.reach + self.hidden
+        noise = self.noise.estimate().widened(lower, self.guess).within(0, risk.high)
         least_variance = -risk.high if self.signed else 0
         most_bias = np.inf if self.signed else risk.high
         ends = {
             "risk": risk,
-            "bias2": self.bias2.estimate()
-            .widened(self.guess, self.reach + self.shrunk)
-            .within(0, most_bias),
+            "bias2": self.bias2.estimate().widened(self.guess, lower).within(0, most_bias),
             "variance": self.variance.estimate().within(least_variance, risk.high),
             "noise": noise,
         }
-        hidden = max(self.unseen - risk.high, 0)
-        return {name: end.widened(up=hidden) for name, end in ends.items()}
+        missed = max(self.unseen - risk.high, 0)
+        return {name: end.widened(up=missed) for name, end in ends.items()}
 
 
-def split_error(trials: Trials, floor: Floor, setting: Setting) -> Terms:
-    extrapolated = extrapolate(trials, len(setting.sample), setting.loss.signed)
+def split_error(
+    trials: Trials, twinned: list[Point] | None, floor: Floor, setting: Setting
+) -> Terms:
+    extrapolated = extrapolate(trials, twinned, floor.level.value, setting)
     risk, variance, noise, reach = (
         extrapolated.risk,
         extrapolated.variance,
@@ -94,10 +106,6 @@ def split_error(trials: Trials, floor: Floor, setting: Setting) -> Terms:
     spare = min(found, 0)
     taken = spare * loose / (firm + loose + 1e-300)
     taken = max(taken, -2 * extrapolated.split_error, -max(variance.value, 0))
-    if found > 0:
-        # The cut alone would leave small biases too high on average, so the variance also takes
-        # what its own doubt could explain.
-        spare = taken = found * _SHRINKAGE * loose / (found**2 + _SHRINKAGE * loose + 1e-300)
     bias2 = bias2.at(found - spare)
     variance = variance.at(max(variance.value + taken, -bias2.value))
     if refuted:  # the references missed what the model found, and may miss more
@@ -112,7 +120,6 @@ def split_error(trials: Trials, floor: Floor, setting: Setting) -> Terms:
             "room for, so it was lowered to what is left.",
         )
     risk = risk.at(noise.value + bias2.value + variance.value)
-    reach, shrunk = min(reach, noise.value), max(spare, 0)
     sample, classes = setting.sample, len(setting.sample.target.classes)
     unseen = 3 * setting.loss.mistake(classes) / len(sample) if classes else 0.0
     return Terms(
@@ -120,11 +127,13 @@ def split_error(trials: Trials, floor: Floor, setting: Setting) -> Terms:
         bias2,
         variance,
         noise,
-        reach,
-        shrunk,
+        min(reach, noise.value),
+        floor.hidden,
         floor.guess,
+        setting.calibration.risk_error * trials.validation.error,
         unseen,
         setting.loss.rounding(sample.target.values),
         setting.loss.signed,
+        floor.given,
         notes,
     )

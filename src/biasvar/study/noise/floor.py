@@ -7,47 +7,49 @@ from typing import Any, Unpack
 import numpy as np
 
 from biasvar.errors import InputError
-from biasvar.frames.features import Features, make_features
 from biasvar.frames.table import read_columns
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.study.data.copies import label_equal_rows, renumbered
-from biasvar.study.data.sample import LARGE, column_names
-from biasvar.study.data.target import Target, looks_like_classes
+from biasvar.study.data.target import looks_like_classes
 from biasvar.study.inference.estimate import Estimate
 from biasvar.study.inference.measured import Measured, exactly, mean_of
 from biasvar.study.losses.choice import as_loss
 from biasvar.study.losses.loss import Loss, LossWords
+from biasvar.study.noise.blend import (
+    Blend,
+    ReferenceFits,
+    blend_of,
+    blended,
+    fit_references,
+    losses_of,
+)
 from biasvar.study.noise.origin import Origin
 from biasvar.study.noise.stacking import stack_weights
-from biasvar.study.resampling.refit import Job, describe_failures, refit, stack_predictions
 from biasvar.study.resampling.setting import Options, Setting, prepare
-from biasvar.study.resampling.splits import Panel, require_training_rows, thin
 
-_MOST_TESTED = 60_000
-_MOST_TRAINED = 15_000
-_TESTED_WHEN_SMALLER = 20_000
-_FEWEST_TWINS = 20
-# The references' own bias, as a share of their variance: the likely amount, and the most.
-_LIKELY_BIAS = 0.45
-_MOST_BIAS = 1.3
+_FEWEST_REPEATS = 20
 
 
 @dataclass(frozen=True)
 class Floor:
-    """The floor, and how much lower it may be, beyond sampling error, were there more rows.
+    """The floor, and how far it may be off beyond sampling error.
 
-    `guess` is what was taken off for the references' own bias. They may have none.
+    It may be lower by `reach`, since the references are still learning, and by `hidden` more, for
+    patterns that they have not begun to see. It may be higher by `guess`, which was taken off for
+    their bias: they may have none. A floor from this table has its `row_terms` and its `blend`.
     """
 
     level: Measured
     reach: float = 0.0
+    hidden: float = 0.0
+    guess: float = 0.0
     given: bool = False
     notes: tuple[str, ...] = ()
     row_terms: FloatArray | None = None
-    guess: float = 0.0
+    blend: Blend | None = None
 
     def estimate(self) -> Estimate:
-        return self.level.estimate().widened(self.reach, self.guess).within(0)
+        return self.level.estimate().widened(self.reach + self.hidden, self.guess).within(0)
 
 
 @dataclass(frozen=True)
@@ -105,97 +107,45 @@ def floor_for(setting: Setting, noise: Estimate | float | None) -> Floor:
     if not isinstance(noise, Estimate):
         return Floor(level, given=True)
     above, below = noise.high - noise.value, noise.value - noise.low
-    return Floor(level.with_error(above / 1.96), max(below - above, 0))
+    return Floor(level.with_error(above / 1.96), hidden=max(below - above, 0))
 
 
 def measure_floor(setting: Setting) -> Floor:
-    sample, loss, y = setting.sample, setting.loss, setting.sample.target.values
-    columns = read_columns(sample.X)
-    features = make_features(columns, column_names(sample.X))
-    (rows, fits), (fewer, smaller_fits) = refit_references(
-        setting, features, _panels(setting), "Noise floor"
-    )
-    Y = sample.target.take(rows).matrix()
-    weights = stack_weights(fits, Y, sample.units[rows], loss)
-    blend = np.einsum("frlc,rl->frc", fits, weights)
-    terms = loss.floor(y[rows], blend)
-    variance = float(np.mean(loss.value(y[rows], _acted_on(blend, loss)).mean(axis=0) - terms))
-    at = np.searchsorted(rows, fewer)
-    smaller = loss.floor(y[fewer], np.einsum("frlc,rl->frc", smaller_fits, weights[at]))
-    fall = max(float(np.mean(smaller - terms[at])), 0)
-    # References whose variance is small beside the floor have found what there is to find.
-    unsettled = max(variance, 0) ** 2 / (abs(variance) + 0.5 * abs(terms.mean()) + 1e-300)
-    likely, most = _LIKELY_BIAS * unsettled, _MOST_BIAS * unsettled + fall
-    most *= 1 + 2 * most / (abs(terms.mean()) + 1e-300)  # the more is open, the less is known
+    fits = fit_references(setting)
+    return floor_of(fits, blend_of(fits, setting), setting)
+
+
+def floor_of(fits: ReferenceFits, blend: Blend, setting: Setting) -> Floor:
+    """Take from the blend's held-out error what its own variance and bias are likely to add."""
+    sample, loss, fitted, rows = setting.sample, setting.loss, setting.calibration, fits.rows
+    target, units = sample.target.take(rows), sample.units[rows]
+    y, Y = target.values, target.matrix()
+    weights = stack_weights(fits.disjoint, Y, units, loss, fitted.variance_price)
+    disjoint = blended(fits.disjoint, weights)
+    terms = loss.floor(y, disjoint)
+    steady = float(np.clip(terms.mean() / (losses_of(disjoint, y, loss).mean() or 1), 0, 1))
+    reached = float(losses_of(blend.held_out[None], y, loss).mean())
+    likely = reached * steady**fitted.floor_power
+    least = likely * np.exp(-((fitted.floor_reach * blend.unlearnt) ** 2))
+    guess, reach = max(min(terms.mean(), reached) - likely, 0), max(likely - least, 0)
+    # Each row's term moves by the same amount, which keeps its noise paired with a model's.
+    move, hidden = np.full(len(rows), likely - terms.mean()), fitted.hidden_share * least
     if sample.independent and loss.quadratic:
-        cells = label_equal_rows(column.values for column in columns)
-        twins, pure = _pure_error(cells[rows], Y, sample.units[rows])
+        cells = label_equal_rows(column.values for column in read_columns(sample.inputs(rows)))
+        repeats, pure = _pure_error(cells, Y, units)
         pure *= 0.5 if Y.shape[1] == 2 else 1
-        if len(twins) >= _FEWEST_TWINS:
-            excess = mean_of(terms[twins] - pure, sample, rows[twins])
-            trust = max(0.0, 1 - 4 * excess.error**2 / (excess.value**2 + 1e-300))
-            terms[twins] -= trust * (terms[twins] - pure)
-            rest = 1 - len(twins) / len(rows)
-            likely *= rest
-            most = rest * max(most, trust * excess.value) + (1 - rest) * (1 - trust) * most
-    level = mean_of(terms, sample, rows).with_error(0.7 * variance / np.sqrt(sample.unit_count))
+        if len(repeats) >= _FEWEST_REPEATS:
+            excess = mean_of((terms + move)[repeats] - pure, sample, rows[repeats])
+            trust = max(0.0, 1 - (1.96 * excess.error) ** 2 / (excess.value**2 + 1e-300))
+            move[repeats] -= trust * ((terms + move)[repeats] - pure)
+            rest = 1 - len(repeats) / len(rows)
+            reach = rest * max(reach, trust * excess.value) + (1 - rest) * (1 - trust) * reach
+            hidden *= rest
+    level = mean_of(terms + move, sample, rows)
     row_terms = np.full(len(sample), level.value)
-    row_terms[rows] = terms
-    level = level.at(max(level.value - likely, 0))
-    return Floor(level, most - likely, False, features.notes, row_terms, likely)
-
-
-def _acted_on(fits: FloatArray, loss: Loss) -> FloatArray:
-    """For classes the references give chances, from which the best prediction follows."""
-    return np.array([loss.best_prediction(chances) for chances in fits]) if loss.classify else fits
-
-
-def refit_references(
-    setting: Setting, features: Features, panels: list[Panel], label: str
-) -> list[tuple[IntArray, FloatArray]]:
-    """Return each panel's tested rows, and their predictions: fits × rows × learners × columns."""
-    # Printing a fit must not wait for ensembles.
-    from biasvar.study.noise.aimed import AimedReferences
-    from biasvar.study.noise.references import References
-
-    sample, target, loss = setting.sample, setting.sample.target, setting.loss
-    centre, scale, values = 0, 1, target.values
-    references = References(features.label_columns, len(target.classes))
-    if loss.quadratic and not loss.classify:
-        centre, scale = values.mean(), values.std()
-        values = np.round((values - centre) / scale, 12)
-    elif not loss.classify:
-        loss.value(values, np.full((len(values), 1), values.mean()))  # refuse a y out of its domain
-        references = AimedReferences(features.label_columns, loss, values.mean())
-    job = Job(
-        references,
-        replace(sample, X=features.matrix, target=Target(target.name, values, values)),
-        lambda model, X, target: model.predict(X),
-        releases_gil=True,
-    )
-    refitted = refit(job, panels, setting.workers, setting.rng("references"), label)
-    if failures := describe_failures([each for panel in refitted for each in panel]):
-        raise InputError(f"biasvar's reference learners cannot fit this table. {failures}")
-    stacked = (stack_predictions(panel, len(sample)) for panel in refitted)
-    return [(rows, centre + scale * fits) for rows, fits in stacked]
-
-
-def _panels(setting: Setting) -> list[Panel]:
-    """The main training size, and about half of it."""
-    rows, splitter = len(setting.sample), setting.splitter("floor splits")
-    if rows <= LARGE:
-        panels = [splitter.folds(8 if rows <= 500 else 5, 2), splitter.slices(5)]
-    else:
-        thirds, place = splitter.slices(3), setting.rng("floor rows").permutation(rows)
-        most = _MOST_TRAINED / max(1, len(setting.sample.target.classes) / 2)
-        trained = min(3 * most, rows)
-        one_third = place < _TESTED_WHEN_SMALLER
-        one_third[thirds[0].test] = False  # two fits test it, and two are enough
-        panels = [
-            thin(thirds, place < trained, place < _MOST_TESTED),
-            thin(thirds, place < trained / 2, one_third),
-        ]
-    return [require_training_rows(panel) for panel in panels]
+    row_terms[rows] = terms + move
+    level = level.at(max(level.value, 0))
+    return Floor(level, reach, hidden, guess, False, fits.features.notes, row_terms, blend)
 
 
 def _pure_error(cells: IntArray, Y: FloatArray, units: IntArray) -> tuple[IntArray, FloatArray]:
@@ -204,6 +154,6 @@ def _pure_error(cells: IntArray, Y: FloatArray, units: IntArray) -> tuple[IntArr
     cell = renumbered(cells[originals])
     size = np.bincount(cell)
     means = np.column_stack([np.bincount(cell, y[originals]) / size for y in Y.T])
-    twinned = size[cell] > 1
-    twins, cell = originals[twinned], cell[twinned]
-    return twins, np.sum((Y[twins] - means[cell]) ** 2, axis=1) * size[cell] / (size[cell] - 1)
+    repeated = size[cell] > 1
+    rows, cell = originals[repeated], cell[repeated]
+    return rows, np.sum((Y[rows] - means[cell]) ** 2, axis=1) * size[cell] / (size[cell] - 1)

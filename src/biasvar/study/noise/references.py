@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.numerics.flexible.cell_effects import CellEffects
 from biasvar.numerics.flexible.gaussian_process import fit_gaussian_process
 from biasvar.numerics.flexible.greedy_basis import choose_terms, evaluate
 from biasvar.numerics.flexible.grouped_ridge import fit_grouped_ridge, fit_grouped_softmax
@@ -164,9 +165,17 @@ class References(BaseEstimator):  # type: ignore[misc]
         self._process = fit_gaussian_process(joint, Y - self._mean, scales)
         self._fit_boosting(numbers, y)
         self._neighbours = KDTree(self._placed(joint))
-        base = self._thresholds.predict(lines + self._term_blocks(numbers))
-        self._residual = Y - 0.5 * (
-            base + self._products.predict(lines + waves + self._joint_blocks(joint))
+        smooth = 0.5 * (
+            self._thresholds.predict(lines + self._term_blocks(numbers))
+            + self._products.predict(lines + waves + self._joint_blocks(joint))
+        )
+        self._residual = Y - smooth
+        columns = np.append(additive.curved, np.arange(additive.first_label, X.shape[1]))
+        self._cells = CellEffects(
+            X,
+            Y - additive.curves.predict(lines + waves),
+            columns[np.argsort(-strength, kind="stable")],
+            additive.first_label,
         )
         return self
 
@@ -187,14 +196,16 @@ class References(BaseEstimator):  # type: ignore[misc]
         thresholds = self._thresholds.predict(lines + self._term_blocks(numbers))
         products = self._products.predict(lines + waves + self._joint_blocks(joint))
         nearest = self._neighbours.query(self._placed(joint), [1, min(2, self._rows)], eps=1.0)[1]
+        curves, smooth = additive.curves.predict(lines + waves), 0.5 * (thresholds + products)
         learners = [
             additive.plain.predict(lines),
-            additive.curves.predict(lines + waves),
+            curves,
             thresholds,
             products,
             self._mean + self._process.predict(joint),
             self._boost(numbers),
-            0.5 * (thresholds + products) + self._residual[nearest].mean(axis=1),
+            smooth + self._residual[nearest].mean(axis=1),
+            curves + self._cells.predict(X),
         ]
         return np.stack(learners, axis=1)
 

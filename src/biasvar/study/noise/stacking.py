@@ -1,4 +1,4 @@
-"""Weights for the reference learners that make their blend's bias small."""
+"""Weights for the reference learners."""
 
 from collections.abc import Callable
 
@@ -8,19 +8,22 @@ from scipy.optimize import minimize
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.study.losses.loss import Loss
 
-_VARIANCE_PRICE = 0.3  # variance cancels in the floor, but it still blurs it
 _FOLDS = 5
 
 
-def stack_weights(fits: FloatArray, Y: FloatArray, units: IntArray, loss: Loss) -> FloatArray:
+def stack_weights(
+    fits: FloatArray, Y: FloatArray, units: IntArray, loss: Loss, variance_price: float = 1.0
+) -> FloatArray:
     """Return convex weights, rows × learners, from fits × rows × learners × columns of Y.
 
+    A price of variance below 1 favours the learners with little bias. It needs several fits.
     Weights chosen on the rows that they are judged on give too low a floor, and weights chosen on
     other rows too high a one, by about as much. Each row gets the mean of the two.
     """
     fold = units % _FOLDS
     if loss.classify or loss.quadratic:
-        costs = np.array([_cost(fits[:, fold == i], Y[fold == i]) for i in range(_FOLDS)])
+        parts = (fold == i for i in range(_FOLDS))
+        costs = np.array([_cost(fits[:, rows], Y[rows], variance_price) for rows in parts])
         total = costs.sum(axis=0)
         weights = [_least_form(cost) for cost in (*(total - costs), total)]
     else:
@@ -31,13 +34,13 @@ def stack_weights(fits: FloatArray, Y: FloatArray, units: IntArray, loss: Loss) 
     return blended
 
 
-def _cost(fits: FloatArray, Y: FloatArray) -> FloatArray:
+def _cost(fits: FloatArray, Y: FloatArray, variance_price: float) -> FloatArray:
     """The quadratic form in the weights of noise + bias², plus the price of variance."""
     count, mean = len(fits), fits.mean(axis=0)
     residual, deviation = Y[:, None] - mean, fits - mean
-    variance = np.tensordot(deviation, deviation, ((0, 1, 3), (0, 1, 3))) / (count - 1)
+    variance = np.tensordot(deviation, deviation, ((0, 1, 3), (0, 1, 3))) / max(count - 1, 1)
     cost: FloatArray = np.tensordot(residual, residual, ((0, 2), (0, 2)))
-    cost += (_VARIANCE_PRICE - 1 / count) * variance
+    cost += (variance_price - 1 / count) * variance
     return cost
 
 

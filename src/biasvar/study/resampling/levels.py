@@ -45,10 +45,10 @@ def try_model(model: Any, setting: Setting, plan: Plan, label: str = "Refitting"
         return trials
     panel = setting.splitter("finer folds").folds(_FINER_FOLDS)
     if plan.cost(panel) > plan.budget:
-        return replace(trials, peaked=True)
+        return trials
     finer = setting.loss.value(sample.target.values, predict_held_out(model, setting, panel, label))
     validation = mean_of(finer, sample, np.arange(len(sample)))
-    return replace(trials, validation_rows=training_rows(panel), validation=validation, peaked=True)
+    return replace(trials, validation_rows=training_rows(panel), validation=validation)
 
 
 def predict_held_out(model: Any, setting: Setting, panel: Panel, label: str) -> FloatArray:
@@ -59,12 +59,9 @@ def predict_held_out(model: Any, setting: Setting, panel: Panel, label: str) -> 
 
 
 def _peaks(trials: Trials) -> bool:
-    half, *smaller = trials.levels
-    risk, train = trials.validation.value, trials.train_error.value
-    rising = bool(smaller) and half.variance.value > 1.5 * smaller[0].variance.value
-    return train < 0.5 * risk and (
-        risk > 1.3 * half.risk.value or (rising and half.variance.value > 0.3 * half.risk.value)
-    )
+    """Whether the error rises with the rows, for a fit that all but passes through them."""
+    risk = trials.validation.value
+    return trials.train_error.value < 0.5 * risk and risk > 1.3 * trials.levels[0].risk.value
 
 
 def require_success(refits: list[Refit]) -> list[Refit]:

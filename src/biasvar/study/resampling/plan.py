@@ -1,26 +1,34 @@
 """The fits that a decomposition takes, and what they cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from biasvar.errors import InputError
-from biasvar.study.data.sample import LARGE
+from biasvar.study.data.sample import LARGE, column_names
 from biasvar.study.resampling.setting import Setting
 from biasvar.study.resampling.splits import Panel, Split, require_training_rows
 
 _FEWEST_FOLDS = 3  # with two, a third of a fold's training rows is less than the largest slice
+_MOST_GROWTH = 8.0
+_LEAST_GROWTH = 3.0  # that tells the curve's shape
+_USUAL_TWIN_ROWS = 20_000  # a larger twin fit is at most four times the table
+_MOST_TWIN_ROWS = 120_000
+_MOST_TWIN_CELLS = 4 * 10**7
 
 
 @dataclass(frozen=True)
 class Plan:
     """For each training size, largest first, its panels: one a round.
 
-    The sizes are all rows, cross-validation's folds, disjoint parts of those, and slices. Costs are
-    rows fitted / the table's rows. Fits that replace failed ones are outside the budget.
+    The sizes are all rows, cross-validation's folds, disjoint parts of those, and slices. In the
+    twin, the first three are fitted `twin_fits` times each, and each of `growths` times the rows
+    once. Costs are rows fitted / the table's rows. Fits that replace failed ones are not counted.
     """
 
     sizes: list[list[Panel]]
+    twin_fits: int
+    growths: tuple[float, ...]
     budget: float
 
     @property
@@ -30,27 +38,50 @@ class Plan:
     def cost(self, *more: Panel) -> float:
         """The cost of the plan, with any more panels."""
         panels = [*(panel for size in self.sizes for panel in size), *more]
-        return sum(len(s.train) for panel in panels for s in panel) / len(panels[0][0].train)
+        real = sum(len(s.train) for panel in panels for s in panel)
+        near = sum(np.mean([len(s.train) for s in size[0]]) for size in self.sizes[:3])
+        return float(real + self.twin_fits * near) / len(panels[0][0].train) + sum(self.growths)
+
+    def with_twin_rows(self, most: float) -> "Plan":
+        """Leave out the twin's fits that would take more than so many times the table's rows."""
+        if most < 1:
+            return replace(self, twin_fits=0, growths=())
+        growth = min(most, max(self.growths, default=0))
+        return replace(self, growths=(growth**0.5, growth) if growth >= _LEAST_GROWTH else ())
 
 
 def plan_refits(setting: Setting, budget: float = np.inf) -> Plan:
-    """Small tables get more rounds, since there the luck of a split matters and fits are cheap.
+    """Small tables get more fits, since there the luck of a split matters and fits are cheap.
 
-    To meet a budget, extra rounds go first, then folds, and then the smallest sizes.
+    To meet a budget, extra rounds go first, then extra folds, the twin's larger sizes, the twin,
+    more folds, and then the smallest sizes.
     """
-    rows = len(setting.sample)
-    rounds, folds = 3 if rows <= 500 else 2 if rows <= 2500 else 1, 10 if rows <= LARGE else 5
-    slices = [5, 10] if setting.sample.unit_count >= 10 else [5]
-    while (plan := Plan(_deal(setting, rounds, folds, slices), budget)).cost() > budget:
+    sample = setting.sample
+    rows, small = len(sample), len(sample) <= 500
+    rounds, folds = (2, 10) if small else (1, 5)
+    slices = [5, 10] if sample.unit_count >= 10 else [5]
+    room = min(_MOST_TWIN_ROWS, _MOST_TWIN_CELLS / len(column_names(sample.X))) / rows
+    twin_fits = 3 if rows <= LARGE else setting.loss.fits_compared
+    twin_fits *= room >= twin_fits
+    growth = float(np.clip(_USUAL_TWIN_ROWS / rows, 4, min(_MOST_GROWTH, room))) * (room >= 4)
+    while True:
+        plan = Plan(_deal(setting, rounds, folds, slices), rounds * twin_fits, (growth,), budget)
+        if (plan := plan.with_twin_rows(np.inf)).cost() <= budget:
+            return plan
         if rounds > 1:
             rounds -= 1
+        elif folds > 5:
+            folds -= 1
+        elif growth:
+            growth = growth - 1 if growth >= _LEAST_GROWTH + 1 else 0
+        elif twin_fits:
+            twin_fits = 0
         elif folds > _FEWEST_FOLDS:
             folds -= 1
         elif slices:
             slices.pop()
         else:
             raise InputError(f"{budget:g} fits are too few. Allow {np.ceil(plan.cost()):g}.")
-    return plan
 
 
 def _deal(setting: Setting, rounds: int, folds: int, slices: list[int]) -> list[list[Panel]]:

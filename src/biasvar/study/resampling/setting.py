@@ -2,13 +2,14 @@
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
 from biasvar.errors import InputError, unknown_name
 from biasvar.study.data.sample import Sample, check_sample
+from biasvar.study.inference.calibration import Calibration
 from biasvar.study.losses.loss import Loss
 from biasvar.study.resampling.refit import Job, Refit, refit
 from biasvar.study.resampling.splits import Panel, Splitter
@@ -33,6 +34,7 @@ class Setting:
     seed: int
     workers: Workers
     options: Mapping[str, str]
+    calibration: Calibration = field(default_factory=Calibration)
 
     def rng(self, purpose: str) -> np.random.Generator:
         """Each purpose has its own stream, so that no part's draws depend on another's."""

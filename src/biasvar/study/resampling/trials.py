@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from biasvar.numerics.arrays import FloatArray
 from biasvar.study.inference.measured import Measured
 
+_SLIGHT = 0.02  # of the risk
+
 
 @dataclass(frozen=True)
 class Level:
@@ -39,8 +41,6 @@ class Trials:
     """Cross-validation, the fit to all rows, and the smaller sizes, largest first.
 
     `by_row` is a function, because closed forms need no pass over the rows until it is called.
-    `peaked` says that the error rose on the way to all the rows, as it does where a fit has about
-    as many coefficients as rows. The smaller sizes then say little of the full one.
     """
 
     validation_rows: float
@@ -49,7 +49,12 @@ class Trials:
     levels: list[Level]
     by_row: Callable[[], RowTerms]
     notes: list[str]
-    peaked: bool = False
+
+    @property
+    def steady(self) -> bool:
+        """Whether the variance is so slight that no way of extrapolating it can err by much."""
+        level = self.levels[0]
+        return abs(level.variance.value) + level.spread < _SLIGHT * level.risk.value
 
     @staticmethod
     def of(levels: list[Level], by_row: Callable[[], RowTerms], notes: list[str]) -> "Trials":

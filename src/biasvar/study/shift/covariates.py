@@ -12,7 +12,7 @@ from biasvar.study.data.sample import Sample
 from biasvar.study.data.target import Target
 from biasvar.study.inference.bins import SURE, bin_means, chance_of_spread, cut
 from biasvar.study.losses.brier import Brier
-from biasvar.study.noise.floor import refit_references
+from biasvar.study.noise.blend import refit_references
 from biasvar.study.resampling.setting import Setting
 from biasvar.study.resampling.splits import thin
 

@@ -2,7 +2,7 @@
 
 From the narrowest up, each fit takes over from the blend so far, to the degree that its estimated
 risk nearby is lower. Blending is far steadier than picking one bandwidth at each point.
-`benchmarks/accuracy/local_tuning.py` compares the constants with others.
+`benchmarks/accuracy/models/local_tuning.py` compares the constants with others.
 """
 
 from dataclasses import dataclass, replace

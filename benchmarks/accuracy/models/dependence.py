@@ -1,6 +1,6 @@
 """How often the default summary's 5% test rejects a true zero, and how often it leaves classical.
 
-python benchmarks/accuracy/dependence.py [--tables 400] [--rows 100 500]
+python benchmarks/accuracy/models/dependence.py [--tables 400] [--rows 100 500]
                                          [--window 24] [--neighbours 4]
 
 The window and the neighbours were chosen at 100 and 1,000 rows. Other sizes judge them.

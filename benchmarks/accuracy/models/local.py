@@ -1,6 +1,6 @@
 """Local regression against known curves: the error of its bandwidths, and its bands' coverage.
 
-Run `python benchmarks/accuracy/local.py [ROUNDS] [ROWS]`. R's `dpill` is left out without R.
+Run `python benchmarks/accuracy/models/local.py [ROUNDS] [ROWS]`. R's `dpill` is left out without R.
 """
 
 import shutil

@@ -1,0 +1,184 @@
+"""A simulated twin of the table, in which rows are free, and a model's refits there.
+
+Learners change their habits with the rows: boosting gets to split finer, or starts to stop early.
+No curve through smaller sizes can see that, but a refit at the larger size can.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from biasvar.errors import InputError
+from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.study.data.sample import Sample
+from biasvar.study.data.target import Target
+from biasvar.study.decompose.mixing import Mixed, Mixer
+from biasvar.study.noise.blend import (
+    Blend,
+    blend_of,
+    fit_references,
+    most_trained,
+    references_for,
+)
+from biasvar.study.resampling.one_thread import one_thread
+from biasvar.study.resampling.refit import Job, refit
+from biasvar.study.resampling.setting import Setting
+from biasvar.study.resampling.splits import Split
+
+TESTED_ROWS = 2000
+_OUTCOMES = 16  # draws of y at each tested row, so that its noise all but cancels
+_LEAST_POOL = 100  # residuals from which a row's noise is drawn
+_BLOCK_ROWS = 4096
+
+
+@dataclass(frozen=True)
+class Point:
+    """A model's risk and variance at one size. `error` is the risk's standard error by chance."""
+
+    rows: float
+    risk: float
+    variance: float = np.nan
+    error: float = 0.0
+
+    @property
+    def systematic(self) -> float:
+        return self.risk - self.variance
+
+    @property
+    def share(self) -> float:
+        """Shares of the risk carry over from a twin far better than its own units do."""
+        return self.variance / self.risk
+
+
+class Twin:
+    """Inputs are mixtures of real rows. y is the blend of references, with real residuals.
+
+    Nothing is built until a model is tried, and all the models of a study meet the same rows.
+    """
+
+    def __init__(self, setting: Setting, blend: Blend | None) -> None:
+        self._setting, self._floors_blend = setting, blend
+        self._samples: dict[int, Sample] = {}
+
+    @cached_property
+    def found_blend(self) -> Blend | None:
+        """The floor's blend, or a quicker one if the noise was given. None if there can be none."""
+        setting = self._setting
+        with suppress(InputError):
+            return self._floors_blend or blend_of(fit_references(setting, thorough=False), setting)
+        return None
+
+    @property
+    def _blend(self) -> Blend:
+        assert self.found_blend is not None
+        return self.found_blend
+
+    def measure(self, model: Any, sizes: list[float], fits: int, label: str) -> list[Point] | None:
+        """Fit at each size, `fits` times on disjoint rows, or return None if the model fails.
+
+        The sizes are nested, so that luck cancels in their ratios.
+        """
+        if self.found_blend is None:
+            return None
+        setting, (tested, outcomes) = self._setting, self._tested
+        most, test = round(max(sizes)), np.arange(TESTED_ROWS)
+        panels = [
+            [Split(most * i + np.arange(round(size)), test) for i in range(fits)] for size in sizes
+        ]
+        job = Job(model, self._sample(most * fits), setting.loss.predict, tested)
+        refitted = refit(job, panels, setting.workers, setting.rng("twin seeds"), label)
+        if any(each.overflowed for panel in refitted for each in panel):
+            return None
+        predictions = np.array([[each.predictions for each in panel] for panel in refitted])
+        # A fit may lack a rare label, and then refuse the rows that have it.
+        known = ~np.isnan(predictions).any(axis=(0, 1, 3))
+        if known.mean() >= 0.5:
+            with suppress(InputError):  # a prediction that the loss cannot score
+                pairs = zip(sizes, predictions[:, :, known], strict=True)
+                return [self._point(size, made, outcomes[:, known]) for size, made in pairs]
+        return None
+
+    def _point(self, rows: float, fits: FloatArray, outcomes: Any) -> Point:
+        loss = self._setting.loss
+        risks = np.mean([loss.value(y, fits).mean(axis=1) for y in outcomes], axis=0)
+        if len(fits) == 1:
+            return Point(rows, float(risks[0]))
+        sets = np.array_split(fits, max(len(fits) // 3, 1))  # a vote is of three
+        variance = np.mean([loss.variance(y, each).mean() for y in outcomes for each in sets])
+        error = risks.std(ddof=1) / np.sqrt(len(fits))
+        return Point(rows, float(risks.mean()), float(variance), float(error))
+
+    @cached_property
+    def _order(self) -> IntArray:
+        """The blend's rows by unit, so that shuffling the table gives the same twin."""
+        return np.argsort(self._setting.sample.units[self._blend.rows], kind="stable")
+
+    @cached_property
+    def _mixer(self) -> Mixer:
+        features, rows = self._blend.features, self._blend.rows[self._order]
+        ordered = replace(features, matrix=features.matrix[self._order])
+        with one_thread():
+            return Mixer(self._setting.sample.inputs(rows), ordered)
+
+    @cached_property
+    def _references(self) -> tuple[Any, float, float]:
+        setting, blend = self._setting, self._blend
+        references, y, centre, scale = references_for(setting, blend.features)
+        kept = setting.rng("twin truth").permutation(self._order)[: most_trained(setting)]
+        references.set_params(random_state=setting.seed % 2**32)
+        with one_thread():
+            return references.fit(blend.features.matrix[kept], y[blend.rows[kept]]), centre, scale
+
+    @cached_property
+    def _residuals(self) -> FloatArray:
+        Y = self._setting.sample.target.take(self._blend.rows).matrix()
+        return np.asarray(Y - self._blend.held_out)[self._order]
+
+    def _truth(self, mixed: Mixed) -> FloatArray:
+        """The references are smoother than the truth: what they miss is in their residuals."""
+        references, centre, scale = self._references
+        blocks = np.split(mixed.features, range(_BLOCK_ROWS, len(mixed.features), _BLOCK_ROWS))
+        learners = self._setting.workers.map(
+            lambda block: np.einsum("rlc,l->rc", references.predict(block), self._blend.weights),
+            blocks,
+            "Simulating rows",
+            threads=True,
+        )
+        detail = np.sqrt(self._blend.unlearnt / 2) * self._residuals[mixed.parents].sum(axis=0)
+        return np.asarray(centre + scale * np.concatenate(learners) + detail)
+
+    def _outcomes(self, truth: FloatArray, count: int, rng: np.random.Generator) -> Any:
+        """Draw y so many times for each row: draws × rows."""
+        target = self._setting.sample.target
+        if target.classes:
+            ends = np.cumsum(np.maximum(truth, 0), axis=1)
+            draws = rng.random((count, len(truth))) * ends[:, -1]
+            return np.array([np.sum(ends < draw[:, None], axis=1) for draw in draws])
+        # Noise is taken from rows with like predictions, so that its size and skew follow them.
+        predicted = self._blend.held_out[self._order, 0]
+        order = np.argsort(predicted, kind="stable")
+        pool = min(max(_LEAST_POOL, len(order) // 10), len(order))
+        first = np.searchsorted(predicted[order], truth[:, 0]) - pool // 2
+        drawn = np.clip(first, 0, len(order) - pool) + rng.integers(pool, size=(count, len(truth)))
+        y = truth[:, 0] + np.sqrt(1 - self._blend.unlearnt) * self._residuals[order[drawn], 0]
+        return np.clip(y, target.values.min(), target.values.max())
+
+    @cached_property
+    def _tested(self) -> tuple[Any, Any]:
+        rng = self._setting.rng("twin test")
+        mixed = self._mixer.draw(TESTED_ROWS, rng)
+        return mixed.X, self._outcomes(self._truth(mixed), _OUTCOMES, rng)
+
+    def _sample(self, rows: int) -> Sample:
+        if rows not in self._samples:
+            rng, real = self._setting.rng(f"{rows} twin rows"), self._setting.sample.target
+            mixed = self._mixer.draw(rows, rng)
+            given = y = self._outcomes(self._truth(mixed), 1, rng)[0]
+            if real.classes:
+                given = real.given[np.unique(real.values, return_index=True)[1]][y]
+            target = Target(real.name, y, given, real.classes)
+            self._samples[rows] = Sample(mixed.X, target, np.arange(rows))
+        return self._samples[rows]
