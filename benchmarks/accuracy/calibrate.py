@@ -4,8 +4,9 @@
 
 The numbers are fitted a few at a time, on a grid, from the stored refits of both scorecards. One
 that moves an estimate is set for the least mean error, the real tables and the synthetic tuning
-truths counting alike; the floor, for the least error beside each scorecard's goal. One that widens an interval is set for the least mean width that covers 95%
-on each scorecard, and 90% for each learner on the real one.
+truths counting alike; the floor, for the least error beside each scorecard's goal. One that widens
+an interval is set for the least mean width that covers 95% on each scorecard, and 90% for each
+learner on the real one.
 
 It prints the numbers to copy into that file, what each correction gains over none, and the real
 scorecard with the numbers fitted anew without each population. While a few numbers are searched,

@@ -6,8 +6,8 @@
 The truths are those of real_truths.py, and a case that has none is skipped. Errors and widths are
 shares of the true risk; the forecast's are points of change in the risk. The noise's excess is how
 far it is above the ceiling, or 0, and its interval is refuted if all of it is above. "Fits" counts
-the rows that the learner was fitted on, in whole tables. `reachable` is beaten if its whole interval
-is above the true risk of one of the learners.
+the rows that the learner was fitted on, in whole tables. `reachable` is beaten if its whole
+interval is above the true risk of one of the learners.
 
 The refits are kept, as refits.py says. With the calibration that was fitted to these populations,
 the scores may flatter: calibrate.py gives them with each population left out.

@@ -1,7 +1,7 @@
 """Vary each constant of the bandwidth's search, on the tuning cases only.
 
-Run `python benchmarks/accuracy/models/local_tuning.py [ROUNDS] [ROWS]`. Figures are the error over the
-best fixed bandwidth's, as geometric means over the cases. `local.py` judges on the other cases.
+Run `python benchmarks/accuracy/models/local_tuning.py [ROUNDS] [ROWS]`. Figures are the error over
+the best fixed bandwidth's, as geometric means over the cases. `local.py` judges on the other cases.
 """
 
 import sys

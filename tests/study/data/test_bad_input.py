@@ -70,11 +70,11 @@ def test_the_error_names_the_cause(arguments, message):
 
 def test_failures_on_the_smallest_sizes_are_counted_and_those_sizes_left_out():
     d = bv.decompose(KNeighborsRegressor(10), X, Y, noise=0.5)
-    assert "30 of 136 refits" in d.notes[0]
+    assert "20 of 91 refits" in d.notes[0]
     assert d.variance.low <= 0.1 <= d.variance.high
 
 
 def test_a_models_warnings_become_one_note():
     assert bv.decompose(Noisy(), X, Y, noise=0.5).notes == (
-        "136 of 136 refits warned: UserWarning: did not converge",
+        "91 of 91 refits warned: UserWarning: did not converge",
     )

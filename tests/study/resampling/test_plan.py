@@ -5,6 +5,7 @@ from sklearn.tree import DecisionTreeClassifier
 import biasvar as bv
 from biasvar.study.decompose.analysis import analysis_of
 from biasvar.study.decompose.learning_curve import learning_curve_of
+from biasvar.study.decompose.twin import Twin
 from biasvar.study.losses.choice import as_loss
 from biasvar.study.noise.floor import floor_for
 from biasvar.study.resampling.levels import try_model
@@ -17,7 +18,7 @@ Y = X[:, 0] + RNG.normal(size=400)
 
 
 def counted(kind, setting, budget):
-    """Return the plan, the trials, and the rows that were fitted as a multiple of the table's."""
+    """Return the analysis, its curve, and the rows fitted as a multiple of the table's."""
     rows = []
 
     class Counting(kind):
@@ -25,19 +26,22 @@ def counted(kind, setting, budget):
             rows.append(len(y))
             return super().fit(X, y)
 
-    plan = plan_refits(setting, budget)
-    trials = try_model(Counting(), setting, plan)
-    return plan, trials, sum(rows) / len(setting.sample)
+    model, plan = Counting(), plan_refits(setting, budget)
+    trials, floor = try_model(model, setting, plan), floor_for(setting, 1.0)
+    analysis = analysis_of(model, setting, plan, floor, Twin(setting, None), trials)
+    curve = learning_curve_of(analysis)
+    return analysis, curve, sum(rows) / len(setting.sample)
 
 
-# The fit to all rows costs 1. In a round, k folds and their halves cost k - 1 each, and a size of
-# slices costs 1.
+# The fit to all rows costs 1. In a round, k folds and their halves cost k - 1 each, a size of
+# slices costs 1, and the twin 3 × (1 + 1.5 (k - 1) / k). Its larger sizes cost G + √G.
 @pytest.mark.parametrize(
     ("budget", "cost", "rounds", "folds", "sizes"),
     [
-        (np.inf, 61, 3, 10, 5),
-        (60, 41, 2, 10, 5),
-        (21, 21, 1, 10, 5),
+        (np.inf, 41 + 14.1 + 8 + 8**0.5, 2, 10, 5),
+        (60, 21 + 7.05 + 8 + 8**0.5, 1, 10, 5),
+        (24, 11 + 6.6 + 4 + 2, 1, 5, 5),
+        (18, 11 + 6.6, 1, 5, 5),
         (12, 11, 1, 5, 5),
         (6, 6, 1, 3, 4),
         (5, 5, 1, 3, 3),
@@ -45,14 +49,19 @@ def counted(kind, setting, budget):
 )
 def test_a_plan_cut_to_a_budget_still_splits_the_error(budget, cost, rounds, folds, sizes):
     setting = prepare(X, Y, as_loss("squared"), n_jobs=1)
-    plan, trials, fitted = counted(bv.LeastSquares, setting, budget)
-    assert fitted == plan.cost() == cost
+    analysis, curve, fitted = counted(bv.LeastSquares, setting, budget)
+    plan, found, variance = analysis.plan, analysis.result, 11 / 389  # σ²p / (n - p), near enough
+    assert [fitted, plan.cost()] == pytest.approx([cost, cost], abs=0.01)
     assert (len(plan.folds), len(plan.folds[0]), len(plan.sizes)) == (rounds, folds, sizes)
-    analysis = analysis_of(bv.LeastSquares(), setting, plan, floor_for(setting, 1.0), trials)
-    found, variance = analysis.result, 11 / 389  # σ²p / (n - p), near enough
     assert found.variance.low < variance < found.variance.high < 4 * variance
     assert found.risk.low < 1 + variance < found.risk.high
-    assert learning_curve_of(analysis).forecast(4000).value <= found.risk.value
+    assert curve.forecast(4000).value <= found.risk.value
+
+
+@pytest.mark.parametrize("rows", [501, 1000, 4000, 12_000])
+def test_past_500_rows_a_study_costs_at_most_30_fits(rows):
+    x = np.random.default_rng(0).normal(size=rows)
+    assert plan_refits(prepare(x, x + np.arange(rows) % 2, as_loss("squared"))).cost() <= 30
 
 
 @pytest.mark.parametrize(
@@ -67,16 +76,18 @@ def test_a_plan_cut_to_a_budget_still_splits_the_error(budget, cost, rounds, fol
 )
 def test_the_cost_is_the_rows_fitted_however_they_are_split(options):
     setting = prepare(X, Y > 0, as_loss("zero_one"), n_jobs=1, **options)
-    plan, _, fitted = counted(DecisionTreeClassifier, setting, 12)
-    assert fitted == plan.cost() <= 12
+    analysis, _, fitted = counted(DecisionTreeClassifier, setting, 20)
+    assert fitted == pytest.approx(analysis.plan.cost(), abs=0.02)
+    assert fitted <= 20
 
 
 def test_finer_folds_at_a_peak_wait_for_room_in_the_budget():
     setting = prepare(RNG.normal(size=(60, 52)), Y[:60], as_loss("squared"), n_jobs=1)
-    for budget, cost in [(110, 61 + 49), (109, 61)]:
-        _, trials, fitted = counted(bv.LeastSquares, setting, budget)
-        assert trials.peaked
-        assert fitted == cost
+    usual = plan_refits(setting).cost()
+    for budget, validated in [(usual + 50, 58.5), (usual + 48, 54)]:
+        analysis, _, fitted = counted(bv.LeastSquares, setting, budget)
+        assert analysis.trials.validation_rows == pytest.approx(validated, abs=0.5)
+        assert fitted <= budget
 
 
 def test_too_small_a_budget_is_refused():

@@ -25,8 +25,10 @@ def test_columns_are_picked_by_name_in_the_workers_too():
     model = make_pipeline(StandardScaler(), picker, LinearRegression())
     with config_context(transform_output="pandas"):
         found = bv.decompose(model, X, y, noise=0.5, n_jobs=2)
+        alone = bv.decompose(model, X, y, noise=0.5, n_jobs=1)
     plain = bv.decompose(LinearRegression(), X[["a"]], y, noise=0.5)
-    assert found.variance.value == pytest.approx(plain.variance.value)
+    assert found.train_error.value == pytest.approx(plain.train_error.value)
+    assert found == alone
     assert not found.notes
 
 

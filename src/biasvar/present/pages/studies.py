@@ -25,7 +25,7 @@ _ONE_TABLE = (
     "is likely to lie."
 )
 _SIMULATED = "The truth is known here, so the intervals show only the simulation's own chance."
-_FORECAST = "The forecast extends a trend beyond the rows at hand, and is less sure further out."
+_FORECAST = "No rows beyond those at hand were seen, so the forecast is less sure further out."
 _MOST_COLUMNS = 2  # with a figure each
 
 

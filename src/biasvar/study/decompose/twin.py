@@ -158,12 +158,13 @@ class Twin:
             draws = rng.random((count, len(truth))) * ends[:, -1]
             return np.array([np.sum(ends < draw[:, None], axis=1) for draw in draws])
         # Noise is taken from rows with like predictions, so that its size and skew follow them.
-        predicted = self._blend.held_out[self._order, 0]
-        order = np.argsort(predicted, kind="stable")
+        # Rows are matched by rank, and mirrored at the ends, so that each residual is as likely.
+        order = np.argsort(self._blend.held_out[self._order, 0], kind="stable")
         pool = min(max(_LEAST_POOL, len(order) // 10), len(order))
-        first = np.searchsorted(predicted[order], truth[:, 0]) - pool // 2
-        drawn = np.clip(first, 0, len(order) - pool) + rng.integers(pool, size=(count, len(truth)))
-        y = truth[:, 0] + np.sqrt(1 - self._blend.unlearnt) * self._residuals[order[drawn], 0]
+        rank = np.argsort(np.argsort(truth[:, 0], kind="stable")) * len(order) // len(truth)
+        offset = rng.integers(pool, size=(count, len(truth)))
+        drawn = np.pad(order, (pool // 2, pool), "symmetric")[rank + offset]
+        y = truth[:, 0] + np.sqrt(1 - self._blend.unlearnt) * self._residuals[drawn, 0]
         return np.clip(y, target.values.min(), target.values.max())
 
     @cached_property

@@ -135,12 +135,14 @@ def floor_of(fits: ReferenceFits, blend: Blend, setting: Setting) -> Floor:
         repeats, pure = _pure_error(cells, Y, units)
         pure *= 0.5 if Y.shape[1] == 2 else 1
         if len(repeats) >= _FEWEST_REPEATS:
-            excess = mean_of((terms + move)[repeats] - pure, sample, rows[repeats])
+            inferred = (terms + move)[repeats]
+            excess = mean_of(inferred - pure, sample, rows[repeats])
             trust = max(0.0, 1 - (1.96 * excess.error) ** 2 / (excess.value**2 + 1e-300))
-            move[repeats] -= trust * ((terms + move)[repeats] - pure)
+            trust = 1.0 if pure.std() < inferred.std() else trust
+            move[repeats] -= trust * (inferred - pure)
             rest = 1 - len(repeats) / len(rows)
             reach = rest * max(reach, trust * excess.value) + (1 - rest) * (1 - trust) * reach
-            hidden *= rest
+            hidden, guess = hidden * rest, guess * (1 - (1 - rest) * trust)
     level = mean_of(terms + move, sample, rows)
     row_terms = np.full(len(sample), level.value)
     row_terms[rows] = terms + move
