@@ -6,7 +6,7 @@ The numbers are fitted a few at a time, on a grid, from the stored refits of bot
 that moves an estimate is set for the least mean error, the real tables and the synthetic tuning
 truths counting alike; the floor, for the least error beside each scorecard's goal. One that widens
 an interval is set for the least mean width that covers 95% on each scorecard, and 90% for each
-learner on the real one.
+learner and each case of the real one.
 
 It prints the numbers to copy into that file, what each correction gains over none, and the real
 scorecard with the numbers fitted anew without each population. While a few numbers are searched,
@@ -48,11 +48,11 @@ STEPS = [
     ),
     Step(
         ("noise",),
-        {"floor_reach": [3, 4, 4.5, 5, 5.5], "hidden_share": [0, 0.05, 0.1, 0.15]},
+        {"floor_reach": [2, 2.5, 3, 3.5, 4, 5], "hidden_share": [0, 0.05, 0.1, 0.15]},
         interval=True,
     ),
     Step(("risk",), {"risk_error": [0, 0.4, 0.6, 0.8, 1, 1.2]}, interval=True),
-    Step(("variance",), {"variance_error": [0.1, 0.125, 0.15, 0.175, 0.2, 0.25]}, interval=True),
+    Step(("variance",), {"variance_error": [0.05, 0.1, 0.125, 0.15, 0.175, 0.2, 0.25]}, interval=True),
     Step(
         ("variance",),
         {"untwinned_variance_error": [0.2, 0.3, 0.4, 0.5, 0.7, 1]},
@@ -64,7 +64,7 @@ STEPS = [
         {
             "forecast_scale": [0.7, 0.75, 0.8, 0.85, 1],
             "misfit_power": [0, 0.75, 1, 1.25, 1.5],
-            "unlearnt_gain": [0, 0.15, 0.2, 0.25, 0.3],
+            "unlearnt_gain": [0, 0.2, 0.3, 0.4],
         },
         {"forecast_scale": 1, "misfit_power": 0, "unlearnt_gain": 0},
     ),
@@ -72,7 +72,7 @@ STEPS = [
     Step(
         AHEAD,
         {
-            "forecast_error": [0.005, 0.01, 0.015, 0.02],
+            "forecast_error": [0.01, 0.015, 0.02, 0.025],
             "forecast_relative_error": [0.1, 0.15, 0.2, 0.25, 0.3],
             "unlearnt_error": [0, 0.25, 0.5, 0.75],
         },
@@ -80,7 +80,7 @@ STEPS = [
     ),
     Step(
         AHEAD,
-        {"untwinned_forecast_error": [0.1, 0.2, 0.3, 0.4, 0.5, 0.7]},
+        {"untwinned_forecast_error": [0.3, 0.4, 0.5, 0.6, 0.7, 0.85, 1]},
         interval=True,
         twinned=False,
     ),
@@ -120,11 +120,13 @@ def costs(scores, step):
     if not step.interval:
         return means["error"].groupby("trial").mean()
     cover = means["cover"].unstack()
-    by_learner = scores[scores["scorecard"] == "real"].groupby(["trial", "learner"])["cover"].mean()
+    on_real = scores[scores["scorecard"] == "real"]
+    parts = ["learner"] + ["case"] * (step.figures != ("noise",))  # few tables have their own noise
+    worst = [on_real.groupby(["trial", by])["cover"].mean().groupby("trial").min() for by in parts]
     shortfalls = [
         (0.975 if step.figures == ("noise",) else 0.95) - cover["real"],  # it has only one end
         0.95 - cover["synthetic"],
-        0.9 - by_learner.groupby("trial").min(),
+        *(0.9 - each for each in worst),
     ]
     return means["width"].groupby("trial").mean() + 1e3 * np.max(shortfalls, axis=0).clip(0)
 

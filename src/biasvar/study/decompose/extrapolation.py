@@ -67,8 +67,14 @@ def _share_by_twin(trials: Trials, points: list[Point], setting: Setting) -> tup
     stray = real - earlier
     allowed = blur if setting.sample.independent else 0  # a twin's rows are always independent
     share += kept * np.sign(stray) * max(abs(stray) - allowed, 0)
-    errors = setting.calibration.variance_error * share, kept * blur, kept * stray / 2
-    return share, float(np.linalg.norm(errors))
+    # Error that the twin lacks, as from a wild fit far from the rows, splits as the real one did.
+    risk = trials.validation.value
+    moved = max(1 - points[1].risk / risk, 0) * (np.clip(real, 0, 1) - share)
+    # Bias² seldom grows with the rows, so what is above the smaller size's may all be variance.
+    left = 1 - max(trials.levels[0].systematic.value, 0) / risk * points[1].risk / points[2].risk
+    corrections = np.array([kept * stray, moved, max(left - share - moved, 0)])
+    errors = setting.calibration.variance_error * share, kept * blur, *corrections / 2
+    return share + moved, float(np.linalg.norm(errors))
 
 
 def _share_by_laws(trials: Trials, points: list[Point], setting: Setting) -> tuple[float, float]:
