@@ -5,8 +5,8 @@
 The numbers are fitted a few at a time, on a grid, from the stored refits of both scorecards. One
 that moves an estimate is set for the least mean error, the real tables and the synthetic tuning
 truths counting alike; the floor, for the least error beside each scorecard's goal. One that widens
-an interval is set for the least mean width that covers 95% on each scorecard, and 90% for each
-learner and each case of the real one.
+an interval is set for the least mean width that covers 95% on each scorecard; and on the real one
+90% for each learner and 92% in each case, or for the noise every table of 1,000 rows.
 
 It prints the numbers to copy into that file, what each correction gains over none, and the real
 scorecard with the numbers fitted anew without each population. While a few numbers are searched,
@@ -48,11 +48,13 @@ STEPS = [
     ),
     Step(
         ("noise",),
-        {"floor_reach": [2, 2.5, 3, 3.5, 4, 5], "hidden_share": [0, 0.05, 0.1, 0.15]},
+        {"floor_reach": [3, 3.5, 4, 4.5, 5, 6], "hidden_share": [0, 0.05, 0.1, 0.15]},
         interval=True,
     ),
     Step(("risk",), {"risk_error": [0, 0.4, 0.6, 0.8, 1, 1.2]}, interval=True),
-    Step(("variance",), {"variance_error": [0.05, 0.1, 0.125, 0.15, 0.175, 0.2, 0.25]}, interval=True),
+    Step(
+        ("variance",), {"variance_error": [0.05, 0.1, 0.125, 0.15, 0.175, 0.2, 0.25]}, interval=True
+    ),
     Step(
         ("variance",),
         {"untwinned_variance_error": [0.2, 0.3, 0.4, 0.5, 0.7, 1]},
@@ -68,13 +70,13 @@ STEPS = [
         },
         {"forecast_scale": 1, "misfit_power": 0, "unlearnt_gain": 0},
     ),
-    Step(AHEAD, {"slowest_decay": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6]}),
+    Step(AHEAD, {"slowest_decay": [0.2, 0.3, 0.4, 0.5, 0.6]}),
     Step(
         AHEAD,
         {
             "forecast_error": [0.01, 0.015, 0.02, 0.025],
-            "forecast_relative_error": [0.1, 0.15, 0.2, 0.25, 0.3],
-            "unlearnt_error": [0, 0.25, 0.5, 0.75],
+            "forecast_relative_error": [0.15, 0.2, 0.25, 0.3, 0.35],
+            "unlearnt_error": [0, 0.25, 0.5],
         },
         interval=True,
     ),
@@ -100,7 +102,7 @@ def try_table(scorecard, key, refits, step, start, trials):
             found = {name: each.estimates() for name, each in made.items()}
         for row in (real if scorecard == "real" else synthetic).scored(key, found):
             rows += [
-                {"trial": number, "scorecard": scorecard}
+                {"trial": number, "scorecard": scorecard, "figure": figure}
                 | {name: row[name] for name in ("case", "population", "learner")}
                 | {name: float(row[f"{name} {figure}"]) for name in ("error", "cover", "width")}
                 for figure in step.figures
@@ -121,13 +123,15 @@ def costs(scores, step):
         return means["error"].groupby("trial").mean()
     cover = means["cover"].unstack()
     on_real = scores[scores["scorecard"] == "real"]
-    parts = ["learner"] + ["case"] * (step.figures != ("noise",))  # few tables have their own noise
-    worst = [on_real.groupby(["trial", by])["cover"].mean().groupby("trial").min() for by in parts]
-    shortfalls = [
-        (0.975 if step.figures == ("noise",) else 0.95) - cover["real"],  # it has only one end
-        0.95 - cover["synthetic"],
-        *(0.9 - each for each in worst),
-    ]
+
+    def worst(*parts):
+        return on_real.groupby(["trial", *parts])["cover"].mean().groupby("trial").min()
+
+    shortfalls = [0.95 - cover["real"], 0.95 - cover["synthetic"]]
+    if step.figures == ("noise",):  # learners share it, so there are only as many trials as tables
+        shortfalls.append(1 - on_real[on_real["case"] == "1000"].groupby("trial")["cover"].mean())
+    else:
+        shortfalls += [0.9 - worst("learner", "figure"), 0.92 - worst("case")]
     return means["width"].groupby("trial").mean() + 1e3 * np.max(shortfalls, axis=0).clip(0)
 
 

@@ -60,7 +60,7 @@ def test_a_diagnosis_says_what_its_tables_show(made, fields):
     assert all(int(said) == round(shown[name]) for name, said in named)
     if headline.startswith("Probably"):
         assert shown[re.match(r"Probably (\w+)", headline)[1]] > 50
-    if "leave open" in headline:
+    if "which part matters most" in headline:
         assert max(share for name, share in shown.items() if name != "noise") <= 50
     if headline.startswith("Too simple"):
         assert dx.train_error.value >= dx.bias2.value / 2

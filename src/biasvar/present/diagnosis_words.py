@@ -55,8 +55,8 @@ def _unclear(dx: Diagnosis, shares: dict[str, float], whole: str) -> str:
         added = f"shift may add {number(dx.shift.value)} to the error, or may be chance"
         return f"Unclear: {added}. Without it, {without}."
     if first != "noise" and shares[first] > 0.5:
-        return f"Probably {first}, though the intervals are too wide to be sure: {split}."
-    return f"Unclear: {split}, and the intervals leave open what would lower it most."
+        return f"Probably {first}, though these rows cannot make it sure: {split}."
+    return f"Unclear which part matters most: {split}."
 
 
 def remedy_change(remedy: Remedy) -> Estimate:

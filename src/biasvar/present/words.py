@@ -116,11 +116,14 @@ def outlook(curve: LearningCurve) -> str:
     furthest = curve.outlook[-1].change
     likely, most = (round(-100 * end) / 100 for end in (furthest.value, furthest.low))  # as shown
     if likely > WORTH_HAVING:
-        answer = "should help"
+        answer = "should help" if furthest.high < 0 else "may help"
     else:
         answer = "are unlikely to help much" if most >= WORTH_HAVING else "will not help much"
     changes = (f"{o.rows // curve.rows}× the rows: {change(o.change)}" for o in curve.outlook)
-    return f"More rows {answer}. Effect of {'; '.join(changes)}."
+    text = f"More rows {answer}. Effect of {'; '.join(changes)}."
+    if curve.outlook[-1].risk.high < curve.noise.value:
+        text += " That is below the noise shown, which may be too high."
+    return text
 
 
 def caveats(result: Decomposition) -> list[str]:

@@ -126,7 +126,9 @@ def diagnosis_of(
     if remedies:
         validation = analysis.trials.validation.value
         best = with_remedy(best, remedies[0], validation, analysis.result.risk)
-    if not terms.noise_given:
+    if refuted := terms.noise_given and best.error.high < terms.noise.value:
+        notes.append("A model was found whose error is below the noise given, so that was lowered.")
+    if refuted or not terms.noise_given:
         terms = terms.with_noise_at_most(best.error.value)
     verdict = reach_verdict(
         terms, shift.amount if shift else None, constant.value, best.gain, rows_gain
@@ -135,7 +137,7 @@ def diagnosis_of(
         verdict = "unclear"
     ends = terms.estimates()
     return Diagnosis(
-        **{**vars(whole.result), **ends, "notes": (*whole.result.notes, *notes)},
+        **{**vars(whole.result), **ends, "notes": (*curve.notes, *notes)},
         verdict=verdict,
         constant_risk=constant.estimate().within(0),
         shift=shift.estimate(shift.amount) if shift else None,

@@ -27,3 +27,9 @@ def test_it_lies_between_the_noise_and_the_risk(seed):
     X = rng.normal(size=(60, 2))
     dx = bv.diagnose(DummyRegressor(), X, seed * X[:, 0] + rng.standard_t(3, 60))
     assert dx.noise.value <= dx.reachable.value <= dx.risk.value
+
+
+def test_a_given_noise_that_a_reference_beats_is_lowered(table):
+    dx = bv.diagnose(bv.LeastSquares(), *table, noise=0.5, remedy_seconds=0)
+    assert dx.noise.value == dx.reachable.value < 0.3
+    assert "lowered" in dx.notes[-1]

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeRegressor
 
@@ -141,3 +142,26 @@ def test_intervals_cover_and_are_narrow_over_many_tables():
             widths.append(np.array([f.high - f.low for f in found]) / [*[true[0]] * 4, 1])
     assert np.all(np.mean(covered, axis=0) >= 0.9)
     assert np.all(np.median(widths, axis=0) < [0.4, 0.2, 0.35, 0.35, 0.2])
+
+
+def test_a_table_with_next_to_no_noise_gets_no_outliers():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 20))
+    curve = bv.learning_curve(LinearRegression(), X, X.sum(axis=1) + 0.01 * rng.normal(size=600))
+    assert curve.risks[-1].low < 1.036e-4 < curve.risks[-1].high
+    assert curve.change(6000).value == pytest.approx(-0.031, abs=0.04)
+
+
+def test_no_tested_row_has_an_identifier_that_was_trained_on():
+    X = pd.DataFrame({"id": [f"row{i}" for i in range(200)], "x": np.sqrt(np.arange(200))})
+    mixer, rng = Mixer(X, make_features(read_columns(X), list(X))), np.random.default_rng(0)
+    assert not {*mixer.draw(999, rng).X["id"]} & {*mixer.draw(999, rng, tested=True).X["id"]}
+
+
+def test_a_peak_ahead_is_told():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 165))  # least squares blows up at about 2.8 times the rows
+    y = X[:, 0] + rng.normal(size=60)
+    curve = bv.learning_curve(LinearRegression(), X, y, noise=1)
+    assert "peak" in curve.notes[-1]
+    assert curve.change(170).high > 0.5

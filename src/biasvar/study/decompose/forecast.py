@@ -114,6 +114,9 @@ def forecaster(
     shapes = 1 - growths ** -decays[:, None]
     drops = np.maximum(shapes @ falls / np.sum(shapes**2, axis=1), 0)
     best = np.argmin(np.sum((drops[:, None] * shapes - falls) ** 2, axis=1))
+    # Where the twin's error rises on the way, as near interpolation, no power law follows it.
+    astray = np.log1p(-np.minimum([falls, drops[best] * shapes[best]], 0.999))
+    error = float(np.hypot(error, np.abs(astray[0] - astray[1]).max()))
     # The twin may go below the noise's value, within its interval. Beyond the twin, nothing does.
     noise = terms.estimates()["noise"]
     likely, most = (1 - end / terms.risk.value for end in (noise.value, noise.low))

@@ -17,6 +17,7 @@ from biasvar.study.resampling.setting import Options, prepare
 from biasvar.study.resampling.sums import closed_forms
 
 _GROWTHS = (2, 10)
+_PEAK = 1.25  # times the risk
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,16 @@ def twin_curve(analysis: Analysis) -> TwinCurve | None:
 def learning_curve_of(analysis: Analysis) -> LearningCurve:
     result = analysis.result
     rows = len(analysis.setting.sample)
-    law = forecaster(analysis.trials, twin_curve(analysis), analysis.terms, analysis.setting)
+    twin, notes = twin_curve(analysis), result.notes
+    law = forecaster(analysis.trials, twin, analysis.terms, analysis.setting)
+    if (
+        twin
+        and (worst := max(twin.later, key=lambda point: point.risk)).risk > _PEAK * twin.now.risk
+    ):
+        notes += (
+            f"On simulated rows the error was {worst.risk / twin.now.risk:.2g} times as high with "
+            f"{worst.rows:,.0f} rows. The forecast does not follow such a peak.",
+        )
     ahead = (growth * rows for growth in _GROWTHS)
     outlook = [Outlook(more, law.risk(more), law.change(more)) for more in ahead]
     return LearningCurve(
@@ -112,5 +122,5 @@ def learning_curve_of(analysis: Analysis) -> LearningCurve:
         noise=result.noise,
         outlook=tuple(outlook),
         forecaster=law,
-        notes=result.notes,
+        notes=notes,
     )

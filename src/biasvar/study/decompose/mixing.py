@@ -7,7 +7,9 @@ import narwhals as nw
 import numpy as np
 from scipy.spatial import KDTree
 
+from biasvar.frames.columns import Column
 from biasvar.frames.features import Features
+from biasvar.frames.table import read_columns
 from biasvar.numerics.arrays import FloatArray, IntArray
 
 _NEIGHBOURS = 7
@@ -28,6 +30,7 @@ class Mixer:
     def __init__(self, X: Any, features: Features) -> None:
         self._X, self._features = X, features
         self._pairs = _neighbours(features)
+        self._named = [_named_rows(column) for column in read_columns(X)]
         # Some rows are everyone's neighbour. Sinkhorn's scaling gives each row the same chance, so
         # that every column keeps its distribution.
         chances = np.ones(self._pairs.shape[1])
@@ -35,7 +38,7 @@ class Mixer:
             chances /= np.sqrt(np.bincount(self._pairs[0], chances)[self._pairs].prod(axis=0))
         self._chances = chances / chances.sum()
 
-    def draw(self, count: int, rng: np.random.Generator) -> Mixed:
+    def draw(self, count: int, rng: np.random.Generator, tested: bool = False) -> Mixed:
         """Take each continuous number from between the parents', and any other cell from either."""
         parents = self._pairs[:, rng.choice(len(self._chances), count, p=self._chances)]
         X, encoded = self._X, self._features.matrix
@@ -44,6 +47,10 @@ class Mixer:
         features, mixed = np.empty((count, encoded.shape[1]), order="F"), []
         for j, cells in enumerate(columns):
             near, far = np.where(rng.random(count) < 0.5, parents, parents[::-1])
+            # A parent's identifier would give its residual away, and no tested row's is ever known.
+            if len(named := self._named[j]):
+                others = rng.choice(named[int(tested) :: 2], count)
+                near = np.where(np.isin(near, named), others, near)
             new, step = cells[near], np.zeros(count)
             if (values := _continuous(cells)) is not None:
                 gap = np.nan_to_num(values[far] - values[near], posinf=0, neginf=0)
@@ -56,6 +63,15 @@ class Mixer:
             return Mixed(np.column_stack(mixed).reshape(count, *X.shape[1:]), features, parents)
         renumbered = [nw.maybe_reset_index(series).to_frame() for series in mixed]
         return Mixed(nw.concat(renumbered, how="horizontal").to_native(), features, parents)
+
+
+def _named_rows(column: Column) -> IntArray:
+    """If most rows have a label of their own, return those rows."""
+    if column.kind == "label":
+        alone = np.flatnonzero(np.bincount(column.codes)[column.codes] == 1)
+        if len(alone) > len(column.values) / 2:
+            return alone
+    return np.empty(0, dtype=np.intp)
 
 
 def _continuous(cells: Any) -> FloatArray | None:

@@ -21,8 +21,8 @@ class Terms:
     """`reach`, `hidden` and `guess` say how far the line between noise and bias² may be off.
 
     They are the `Floor`'s, less what the model itself has shown.
-    `luck` is the standard error that the training rows add to the risk's. All terms share it.
-    `unseen` is an error rate that so few rows could miss altogether.
+    `luck` is the standard error that the training rows add to the risk's.
+    `unseen` is an error rate that so few rows could miss altogether, in any term.
     """
 
     risk: Measured
@@ -81,8 +81,7 @@ class Terms:
             "variance": self.variance.estimate().within(least_variance, risk.high),
             "noise": noise,
         }
-        missed = max(self.unseen - risk.high, 0)
-        return {name: end.widened(up=missed) for name, end in ends.items()}
+        return {name: end.widened(up=max(self.unseen - end.high, 0)) for name, end in ends.items()}
 
 
 def split_error(

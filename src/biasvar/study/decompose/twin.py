@@ -165,12 +165,12 @@ class Twin:
         offset = rng.integers(pool, size=(count, len(truth)))
         drawn = np.pad(order, (pool // 2, pool), "symmetric")[rank + offset]
         y = truth[:, 0] + np.sqrt(1 - self._blend.unlearnt) * self._residuals[drawn, 0]
-        return np.clip(y, target.values.min(), target.values.max())
+        return np.clip(y, *_bounds(target.values))
 
     @cached_property
     def _tested(self) -> tuple[Any, Any]:
         rng = self._setting.rng("twin test")
-        mixed = self._mixer.draw(TESTED_ROWS, rng)
+        mixed = self._mixer.draw(TESTED_ROWS, rng, tested=True)
         return mixed.X, self._outcomes(self._truth(mixed), _OUTCOMES, rng)
 
     def _sample(self, rows: int) -> Sample:
@@ -183,3 +183,14 @@ class Twin:
             target = Target(real.name, y, given, real.classes)
             self._samples[rows] = Sample(mixed.X, target, np.arange(rows))
         return self._samples[rows]
+
+
+def _bounds(y: FloatArray) -> tuple[float, float]:
+    """An end that several rows share is a bound, and an amount stays above 0.
+
+    Any other end is chance: cutting y off there would make outliers in a table with little noise.
+    """
+    low, high = float(y.min()), float(y.max())
+    if np.sum(y == low) == 1:
+        low = low / 2 if low >= 0 else -np.inf
+    return low, high if np.sum(y == high) > 1 else np.inf

@@ -73,7 +73,9 @@ def blend_of(fits: ReferenceFits, setting: Setting) -> Blend:
     target, loss = setting.sample.target.take(fits.rows), setting.loss
     largest = fits.largest.mean(axis=0, keepdims=True)
     weights = stack_weights(largest, target.matrix(), setting.sample.units[fits.rows], loss)
-    held_out, disjoint = blended(largest, weights)[0], blended(fits.disjoint, weights)
+    held_out = blended(largest, weights)[0]
+    own = stack_weights(fits.disjoint, target.matrix(), setting.sample.units[fits.rows], loss)
+    disjoint = blended(fits.disjoint, own)
     smaller = float(losses_of(disjoint, target.values, loss).mean()) or 1.0
     # The error fell by this factor as the rows doubled, and the variance is still to fall.
     fallen = min(losses_of(held_out[None], target.values, loss).mean() / smaller, 1)

@@ -126,6 +126,8 @@ def floor_of(fits: ReferenceFits, blend: Blend, setting: Setting) -> Floor:
     steady = float(np.clip(terms.mean() / (losses_of(disjoint, y, loss).mean() or 1), 0, 1))
     reached = float(losses_of(blend.held_out[None], y, loss).mean())
     likely = reached * steady**fitted.floor_power
+    if loss.classify and not loss.probabilities:  # chances are steadier than a count of mistakes
+        likely = (likely + float(loss.least_risk(blend.held_out).mean())) / 2
     least = likely * np.exp(-((fitted.floor_reach * blend.unlearnt) ** 2))
     guess, reach = max(min(terms.mean(), reached) - likely, 0), max(likely - least, 0)
     # Each row's term moves by the same amount, which keeps its noise paired with a model's.
