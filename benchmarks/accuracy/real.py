@@ -2,6 +2,7 @@
 
     python benchmarks/accuracy/real.py
     python benchmarks/accuracy/real.py --cases 1000 --draws 6 --by population
+    python benchmarks/accuracy/real.py --cases 1000 --budget 6
 
 The truths are those of real_truths.py, and a case that has none is skipped. Errors and widths are
 shares of the true risk; the forecast's are points of change in the risk. The noise's excess is how
@@ -23,7 +24,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from populations import LEARNERS, SOURCES, build_learner, population
 from real_truths import TRUTHS
-from refits import refit_all, stored_refits
+from refits import refit_all, refit_learners, stored_refits
 from yardsticks import generator
 
 from biasvar.study.inference.calibration import Calibration
@@ -95,6 +96,13 @@ def all_refits(cases=CASES, draws=None, label=None):
         if case in cases and f"{name}/{design}/linear/{n}" in truths()
     }
     return dict(zip(tasks, Parallel(-1)(tasks.values()), strict=True))
+
+
+def within_budget(key, refits, budget, label=None):
+    """Refit the learners anew, beside the same references."""
+    models = {learner: build_learner(learner, SOURCES[key[1]].classes) for learner in LEARNERS}
+    make = partial(refit_learners, models, refits.setting, refits.references, refits.blend, budget)
+    return stored_refits("{1}-{0}-{2}-".format(*key) + f"{budget:g}", make, label)
 
 
 def judged(what, found, true, scale):
@@ -170,9 +178,13 @@ def main():
     parser.add_argument("--draws", type=int, help="in place of each case's own number")
     parser.add_argument("--by", choices=["learner", "population"], default="learner")
     parser.add_argument("--label", help="keep the refits under this name")
+    parser.add_argument("--budget", type=float, help="the fits that each learner may take")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     refits = all_refits(args.cases, args.draws, args.label)
+    if args.budget:
+        tasks = (delayed(within_budget)(*each, args.budget, args.label) for each in refits.items())
+        refits = dict(zip(refits, Parallel(-1)(tasks), strict=True))
     runs = (scored(key, each.figures(Calibration())) for key, each in refits.items())
     print_scores(pd.DataFrame([run for table in runs for run in table]), args.by)
 

@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import ClassVar
 
+import numpy as np
 from sklearn.pipeline import Pipeline
 from stored import CACHE
 
@@ -29,6 +30,7 @@ from biasvar.study.noise.floor import floor_of
 from biasvar.study.resampling.levels import try_model
 from biasvar.study.resampling.plan import plan_refits
 from biasvar.study.resampling.setting import prepare
+from biasvar.study.resampling.workers import Workers
 
 MAKERS = ("frames", "numerics/flexible", "study/decompose", "study/noise", "study/resampling")
 FORMULAS = ("extrapolation.py", "floor.py", "forecast.py", "terms.py")
@@ -86,15 +88,20 @@ class Refits:
 def refit_all(X, y, models, loss, **options):
     setting = prepare(X, y, as_loss(loss), n_jobs=1, progress=False, **options)
     references = fit_references(setting)
-    blend, plan = blend_of(references, setting), plan_refits(setting)
+    return refit_learners(models, setting, references, blend_of(references, setting))
+
+
+def refit_learners(models, setting, references, blend, budget=np.inf):
     floor, twin, learners = floor_of(references, blend, setting), Twin(setting, blend), {}
     for name, model in models.items():
         Counted.sizes.clear()
         counted = Counted(getattr(model, "steps", [("model", model)]))
-        trials = try_model(counted, setting, plan)
-        analysis = analysis_of(counted, setting, plan, floor, twin, trials)
-        points = analysis.twinned, twin_curve(analysis)
-        learners[name] = replace(trials, by_row=None), *points, sum(Counted.sizes) / len(y)
+        own = replace(setting, workers=Workers(1, False), budget=budget, rows=len(setting.sample))
+        plan = plan_refits(own)
+        trials = try_model(counted, own, plan)
+        analysis = analysis_of(counted, own, plan, floor, twin, trials)
+        points, fits = (analysis.twinned, twin_curve(analysis)), sum(Counted.sizes) / own.rows
+        learners[name] = replace(trials, by_row=None), *points, fits
     return Refits(setting, references, blend, learners)
 
 

@@ -15,10 +15,12 @@ import numpy as np
 import pandas as pd
 from class_truths import CLASS_TRUTHS, CLASSIFIERS, classifiers_for
 from joblib import Parallel, delayed
+from loss_truths import COST, OBJECTIVES, learners_for, sample, true_loss_terms, truths_for
 from real import judged
 from refits import refit_all, stored_refits
 from truths import LEARNERS, TRUTHS, build_learner
 from yardsticks import (
+    generator,
     mlxtend_terms,
     power_law_forecast,
     table,
@@ -31,6 +33,7 @@ from biasvar.study.inference.calibration import Calibration
 
 TERMS = ("bias2", "variance", "noise")
 FIRST_RUN = 10
+OTHER_LOSSES = (*OBJECTIVES, COST)
 FORECAST_ROWS = 1000
 # Each case's loss, rows and runs.
 CASES = {
@@ -40,10 +43,19 @@ CASES = {
     "brier": ("brier", 1000, 3),
     "log": ("log", 1000, 3),
     "zero_one": ("zero_one", 1000, 3),
-}
+} | {loss: (loss, 1000, 3) for loss in OTHER_LOSSES}
+
+
+def truths_of(loss):
+    return (
+        truths_for(loss) if loss in OTHER_LOSSES else TRUTHS if loss == "squared" else CLASS_TRUTHS
+    )
 
 
 def refit_run(loss, truth, n, run):
+    if loss in OTHER_LOSSES:
+        X, y = sample(loss, truth, generator("table", loss, truth, run), n)
+        return refit_all(X, y, learners_for(loss), loss, random_state=run)
     X, y = table(truth, n, run)
     if loss == "squared":
         models = {learner: build_learner(learner, X) for learner in LEARNERS}
@@ -56,11 +68,13 @@ def all_refits(cases=CASES, runs=None, label=None):
     """Return the refits of every table, by case, truth and run."""
     tasks = {
         (case, truth, run): delayed(stored_refits)(
-            f"{truth}-{case}-{run}", partial(refit_run, loss, truth, n, run), label
+            f"{truth}-{case.partition(':')[0]}-{run}",
+            partial(refit_run, loss, truth, n, run),
+            label,
         )
         for case, (loss, n, count) in CASES.items()
         for run in range(FIRST_RUN, FIRST_RUN + (runs or count))
-        for truth in (TRUTHS if loss == "squared" else CLASS_TRUTHS)
+        for truth in truths_of(loss)
         if case in cases
     }
     return dict(zip(tasks, Parallel(-1)(tasks.values()), strict=True))
@@ -69,6 +83,8 @@ def all_refits(cases=CASES, runs=None, label=None):
 @cache
 def truth_of(case, truth, learner):
     loss, n, _ = CASES[case]
+    if loss in OTHER_LOSSES:
+        return true_loss_terms(loss, truth, learner, n)
     if loss != "squared":
         return true_class_terms(truth, learner, n)[loss]
     ahead = {"4n": true_growth(truth, learner, n) - 1} if n == FORECAST_ROWS else {}
@@ -91,7 +107,7 @@ def scored(key, figures):
     for learner, found in figures.items():
         true = truth_of(case, truth, learner)
         row = {"case": case, "population": truth, "learner": learner, "run": run}
-        row["aside"] = (TRUTHS | CLASS_TRUTHS)[truth].held_aside
+        row["aside"] = truths_of(CASES[case][0])[truth].held_aside
         for what in found.keys() & true.keys():
             row |= judged(what, found[what], true[what], 1 if what == "4n" else true["risk"])
         if "verdict" in found and (verdict := clear_verdict(true)):

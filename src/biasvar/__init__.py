@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from biasvar.models.bases.formula import Formula as Formula
     from biasvar.models.bases.polynomial import Polynomial as Polynomial
     from biasvar.models.bases.spline import Spline as Spline
+    from biasvar.models.learner import Learner as Learner
     from biasvar.models.linear.lasso import Lasso as Lasso
     from biasvar.models.linear.least_squares import LeastSquares as LeastSquares
     from biasvar.models.linear.logistic import Logistic as Logistic
@@ -39,6 +40,7 @@ _HOMES = {
     "InputError": "errors",
     "Formula": "models.bases.formula",
     "Lasso": "models.linear.lasso",
+    "Learner": "models.learner",
     "LeastSquares": "models.linear.least_squares",
     "LinearSVM": "models.linear.svm",
     "LocalRegression": "models.local.regression",

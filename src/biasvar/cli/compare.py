@@ -15,7 +15,9 @@ def compare(
     time: options.Time = None,
     gap: options.Gap = None,
     groups: options.Groups = None,
+    sample_weight: options.Weights = None,
     noise: options.KnownNoise = None,
+    judging: options.Judging,
     running: options.Running,
     reading: options.Reading,
 ) -> options.Answer:
@@ -33,11 +35,12 @@ def compare(
         )
     from biasvar.cli.shared.dataset import load_dataset
 
-    data = load_dataset(reading.open(file), target, features, time=time, groups=groups)
+    roles = {"time": time, "groups": groups, "sample_weight": sample_weight}
+    data = load_dataset(reading.open(file), target, features, complete=False, **roles)
 
     # Only now, so that a slip in a file or a column's name is told without waiting for this.
     from biasvar.cli.shared.contest import read_contest
 
     _, run = read_contest(model, sweep, [data.X.select(data.features)], data.y, loss)
     keywords = {"loss": loss, "gap": gap, "noise": noise, **data.roles, **running.keywords}
-    return run(data.X, data.y, **keywords), data.notes
+    return run(data.X, data.y, **keywords, **judging.keywords()), data.notes

@@ -18,6 +18,7 @@ def diagnose(
     time: options.Time = None,
     gap: options.Gap = None,
     groups: options.Groups = None,
+    sample_weight: options.Weights = None,
     deployed: Annotated[
         Path | None, options.option("FILE", "Rows met in use, with or without the target.")
     ] = None,
@@ -25,6 +26,7 @@ def diagnose(
     remedy_seconds: Annotated[
         float, options.option("S", "Start no remedy after this long; 0 tries none.", min=0)
     ] = math.inf,
+    judging: options.Judging,
     running: options.Running,
     reading: options.Reading,
 ) -> options.Answer:
@@ -36,17 +38,18 @@ def diagnose(
       biasvar diagnose houses.csv --target price --features area,age --model poly:degree=3
       biasvar diagnose houses.csv --target price --report houses.html
       biasvar diagnose visits.xlsx --target relapse --model forest --groups patient
+      biasvar diagnose loans.csv --target default --scoring roc_auc --budget 10
       biasvar diagnose sales.csv --target units --time date --json
       biasvar diagnose train.csv --target price --deployed this_year.csv
       biasvar diagnose parquet_folder/ --target price --scheduler tcp://127.0.0.1:8786
     """
     from biasvar.cli.shared.dataset import load_dataset, load_new_rows
 
-    drawn = None
+    drawn, roles = None, {"time": time, "groups": groups, "sample_weight": sample_weight}
     if folder := open_folder(file, reading):
-        data, drawn = folder.draw(target, features, running.seed, time=time, groups=groups)
+        data, drawn = folder.draw(target, features, running.seed, **roles)
     else:
-        data = load_dataset(reading.open(file), target, features, time=time, groups=groups)
+        data = load_dataset(reading.open(file), target, features, complete=False, **roles)
     tables, notes, new_rows = [data.X.select(data.features)], data.notes, None
     if deployed is not None:
         _, X_new, y_new, more = load_new_rows(reading, deployed, data, with_target=True)
@@ -68,6 +71,7 @@ def diagnose(
         noise=noise,
         remedy_seconds=remedy_seconds,
         **data.roles,
+        **judging.keywords(),
         **running.keywords,
     )
     return result, notes

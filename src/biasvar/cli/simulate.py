@@ -23,6 +23,9 @@ def simulate(
     noise_sd: Annotated[
         str | None, options.option("SD", "The noise's standard deviation: a number or a formula.")
     ] = None,
+    noise: Annotated[
+        str, options.option("SHAPE", "gaussian (the default), laplace, t:5, gamma or poisson.")
+    ] = "gaussian",
     classes: Annotated[
         bool, typer.Option("--classes", help="y is 0 or 1, and --truth is the chance of a 1.")
     ] = False,
@@ -50,7 +53,7 @@ def simulate(
 
     if not 0 < ends[1] - ends[0] < math.inf:
         raise InputError("--range needs two finite numbers, the lower first, as in --range 0 4.")
-    if classes == (noise_sd is not None):
+    if classes == (noise_sd is not None or noise.lower() == "poisson"):
         raise InputError(
             "Give either --noise-sd (it may be 0), or --classes if --truth is the chance of a 1."
         )
@@ -82,7 +85,7 @@ def simulate(
     def inputs(rng: Any, rows: int) -> Any:
         return rng.uniform(*ends, (rows, columns))
 
-    known = biasvar.Truth(None, inputs, None, mean) if classes else biasvar.Truth(mean, inputs, sd)
+    known = biasvar.Truth(None if classes else mean, inputs, sd, mean if classes else None, noise)
     keywords = {"n": n, "loss": loss, "rounds": rounds, **running.keywords}
     if sweep is None and len(models) == 1:
         return biasvar.simulate(models[0], known, **keywords), []

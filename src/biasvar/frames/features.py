@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from biasvar.frames.columns import DAY, Column, by_frequency
+from biasvar.frames.words import is_free_text, weighed_words
 from biasvar.numerics.arrays import FloatArray, IntArray
 
 FEW_LEVELS = 4  # up to here a label is only indicators; past it, also a learned number
@@ -20,25 +22,28 @@ _LONG_TAIL = 5.0  # standard deviations beyond which a column is also given by i
 class Features:
     """Standardised numbers, then `label_columns` columns of codes, the commonest label being 0.
 
-    `sources` gives each feature's place among the table's columns.
+    `sources` gives each feature's place among the table's columns. `words` is a sparse matrix.
     """
 
     matrix: FloatArray
     label_columns: int
     sources: IntArray
     notes: tuple[str, ...]
+    words: Any = None
 
 
 def make_features(columns: list[Column], names: list[str]) -> Features:
     numbers: list[tuple[int, FloatArray]] = []
     labels: list[tuple[int, FloatArray]] = []
-    notes, rows = [], len(columns[0].values)
+    notes, words, rows = [], [], len(columns[0].values)
     for j, (name, column) in enumerate(zip(names, columns, strict=True)):
         if column.kind != "label":
             numbers += [(j, values) for values in _numbers(column)]
             continue
         codes = _codes_by_frequency(column.values)
-        if len(np.unique(column.values)) > rows / 2:
+        if is_free_text(column):
+            words.append(weighed_words(column))
+        elif len(np.unique(column.values)) > rows / 2:
             notes.append(
                 f'Most cells of "{name}" are unique, so the noise floor learns little from it. '
                 "Signal in its text counts as noise."
@@ -50,7 +55,8 @@ def make_features(columns: list[Column], names: list[str]) -> Features:
             numbers += [(j, _standardise(codes == code)) for code in shown]
     sources, features = zip(*(numbers or [(0, np.zeros(rows))]), *labels, strict=True)
     matrix = np.ascontiguousarray(np.array(features).T)
-    return Features(matrix, len(labels), np.array(sources), tuple(notes))
+    read = sparse.hstack(words, format="csr") if any(each.nnz for each in words) else None
+    return Features(matrix, len(labels), np.array(sources), tuple(notes), read)
 
 
 def _standardise(values: Any) -> FloatArray:

@@ -3,6 +3,7 @@
 import math
 import shlex
 
+from biasvar.present import score_words
 from biasvar.present.formats import listed, number, percent, with_span
 from biasvar.present.words import (
     IN_USE,
@@ -29,14 +30,30 @@ def headline(dx: Diagnosis) -> str:
         return _unclear(dx, shares, whole)
     if dx.verdict == "noise" and dx.exact:
         return "The model is exact on this data, up to rounding."
-    simple = " for this data" if dx.loss_words.aims_at_mean else ", or not trained for this loss"
     start = {
-        "bias": "Misses a pattern in new rows" if _hides_bias(dx) else f"Too simple{simple}",
+        "bias": _kind_of_bias(dx),
         "variance": "Too sensitive to its training rows",
         "shift": "The data changed",
         "noise": "Close to the best found with these rows",
     }[dx.verdict]
     return f"{start}: {dx.verdict} is {percent(shares[dx.verdict])} of the {whole}."
+
+
+def _kind_of_bias(dx: Diagnosis) -> str:
+    part = dx.miscalibration
+    if part and score_words.is_miscalibrated(dx) and part.value > dx.bias2.value / 2:
+        return "Decides at the wrong threshold" if dx.loss_words.signed else "Miscalibrated"
+    if _hides_bias(dx):
+        return "Misses a pattern in new rows"
+    return (
+        "Too simple for this data"
+        if _aims_right(dx)
+        else "Too simple, or not trained for this loss"
+    )
+
+
+def _aims_right(dx: Diagnosis) -> bool:
+    return dx.loss_words.aims_at_mean or dx.trained_for_loss
 
 
 def _hides_bias(dx: Diagnosis) -> bool:
@@ -65,17 +82,18 @@ def remedy_change(remedy: Remedy) -> Estimate:
 
 def best_remedy(dx: Diagnosis) -> Remedy | None:
     """The one to recommend, if any. Wild errors widen every interval, so there a gain is enough."""
-    gaining = [r for r in dx.remedies if round(100 * (r.share.value - r.luck)) > 0]
-    unsure = [r for r in gaining if dx.heavy_tailed and r is dx.remedies[0]]
-    return next(iter([r for r in gaining if r.share.low > 0] + unsure), None)
+    harmless = [r for r in dx.remedies if not r.harms_ranking]
+    gaining = [r for r in harmless if r.score_gain or round(100 * (r.share.value - r.luck)) > 0]
+    unsure = [r for r in gaining if dx.heavy_tailed and r is dx.remedies[0] and not r.score_gain]
+    return next(iter([r for r in gaining if r.merit.low > 0] + unsure), None)
 
 
 def how_to_run(dx: Diagnosis, remedy: Remedy) -> tuple[str, str]:
     """Return a sentence that leads in, and what to type."""
     if remedy.spec is None:
         return f"To use {remedy.description}, in Python:", remedy.code
-    # The error rate may have been the old model's default, and not be the new one's.
-    loss = f" --loss {dx.loss}" * (dx.loss_words.plain == "share")
+    # The loss may have been the old model's default, and not be the new one's.
+    loss = f" --loss {dx.loss}" * (dx.loss not in ("squared", "brier"))
     return f"To use {remedy.description}, pass:", f"--model {shlex.quote(remedy.spec)}{loss}"
 
 
@@ -83,6 +101,8 @@ def _recommendation(dx: Diagnosis, remedy: Remedy) -> str:
     gain, fair = remedy.share, remedy.share.value - remedy.luck
     fall = f"the {RISK if sure_shift(dx) else 'error'} by {percent(gain.value)}"
     text = f"{'Best' if remedy is dx.remedies[0] else 'Surest'} change tried: {remedy.description}"
+    if remedy.score_gain:
+        return f"{text}, which raises {dx.scoring} by {with_span(remedy.score_gain)}."
     if gain.low > 0:
         text += f", which lowers {fall} ({percent(gain.low)} to {percent(gain.high)})."
     else:
@@ -109,12 +129,16 @@ def advice(dx: Diagnosis) -> list[str]:
         sentences.append(_against_shift(dx.shift_causes))
     if dx.exact:
         return sentences
-    if dx.verdict == "bias" and not dx.loss_words.aims_at_mean:
+    if dx.verdict == "bias" and not (_aims_right(dx) or dx.mistakes):
         sentences.append(f"If the model does not aim at the {dx.loss_words.label}, start there.")
     if best := best_remedy(dx):
         sentences.append(_recommendation(dx, best))
     elif dx.remedies:
-        sentences.append("None of the changes tried clearly lowered the error.")
+        goal = f"raised {dx.scoring}" if dx.scoring else "lowered the error"
+        harmful = any(r.harms_ranking and r.merit.low > 0 for r in dx.remedies)
+        sentences.append(
+            f"None of the changes tried clearly {goal}{' and kept the AUC' * harmful}."
+        )
     elif dx.verdict == "bias" and _hides_bias(dx):
         sentences.append("It fits its training rows closely. Try another kind of model.")
     elif dx.verdict == "bias":
@@ -123,7 +147,8 @@ def advice(dx: Diagnosis) -> list[str]:
         sentences.append("Try a steadier model: fewer terms, a stronger penalty or averaging.")
     if dx.verdict == "shift":  # the rest is about rows like the old ones, which are no answer
         return sentences
-    return [*sentences, *_better_model(dx, best), outlook(dx.curve), _maybe_noise(dx)]
+    sentences += [*score_words.miscalibration(dx), *_better_model(dx, best)]
+    return [*sentences, outlook(dx.curve), _maybe_noise(dx)]
 
 
 def _better_model(dx: Diagnosis, recommended: Remedy | None) -> list[str]:

@@ -17,7 +17,7 @@ from biasvar.models.linear.summary import Influence, PenaltyPath, Summary
 from biasvar.models.local.regression import LocalRegression
 from biasvar.models.local.shape import local_shape
 from biasvar.numerics.arrays import FloatArray, IntArray
-from biasvar.study.data.clones import last_step
+from biasvar.study.data.parts import last_step
 
 
 @dataclass(frozen=True)

@@ -93,21 +93,34 @@ def contest(result: Comparison | ComplexityCurve) -> Grid:
         if entry.median is not None:
             risk, bias2, variance = f"median {number(entry.median)}", "?", "?"
             gap = "no stable mean"
-        return [entry.name, risk, gap, noise, bias2, variance, training]
+        score = [number(split.score.value)] if split.score else []
+        return [entry.name, risk, gap, noise, bias2, variance, training, *score]
 
     title = "model" if isinstance(result, Comparison) else words.parameter(result)
     found = entries(result)
     terms = words.term_names(found[0].result).values()
     header = [title, "error", "above the best (95%)", *terms, "training"]
+    header += filter(None, [found[0].result.scoring])
     return Grid(header, [row(entry) for entry in found])
 
 
 def remedies(dx: Diagnosis) -> Grid:
+    measure = dx.scoring or "the AUC"
     rows = [
         [remedy.description, change(diagnosis_words.remedy_change(remedy))]
+        + [_signed(gain) for gain in [remedy.score_gain or remedy.auc_gain] if gain]
         for remedy in dx.remedies
     ]
-    return Grid(["change tried", f"effect on the error ({INTERVAL})"], rows)
+    header = ["change tried", f"effect on the error ({INTERVAL})", f"on {measure}"]
+    return Grid(header[: len(rows[0])], rows)
+
+
+def _signed(gain: Estimate) -> str:
+    """All three numbers get the decimals that the largest needs."""
+    ends = gain.value, gain.low, gain.high
+    decimals = int(np.clip(1 - np.floor(np.log10(max(map(abs, ends)) or 1)), 0, 6))
+    value, low, high = (f"{end:+z,.{decimals}f}".replace("-", "−") for end in ends)
+    return f"{value} ({low} to {high})" if any(ends) else "0"
 
 
 def learning(curve: LearningCurve) -> Grid:

@@ -17,6 +17,7 @@ from biasvar.present.formats import (
     with_span,
     without_dust,
 )
+from biasvar.present.score_words import best_by_score, classes, score, score_outlook
 from biasvar.study.comparison import Comparison, ComplexityCurve
 from biasvar.study.decompose.analysis import Decomposition
 from biasvar.study.decompose.learning_curve import LearningCurve
@@ -78,6 +79,11 @@ def split_headline(result: Decomposition) -> str:
 
 
 def in_plain_units(result: Decomposition, model: str = "The model") -> list[str]:
+    about_classes = classes(result) if isinstance(result, Diagnosis) else []
+    return [*_in_own_units(result, model), *score(result), *about_classes]
+
+
+def _in_own_units(result: Decomposition, model: str) -> list[str]:
     """Say the error in the target's own units, or as a share of rows, where the loss has such."""
     # Under heavy tails the root mean square is far from a typical miss.
     if result.heavy_tailed or result.exact or not result.loss_words.plain:
@@ -123,7 +129,7 @@ def outlook(curve: LearningCurve) -> str:
     text = f"More rows {answer}. Effect of {'; '.join(changes)}."
     if curve.outlook[-1].risk.high < curve.noise.value:
         text += " That is below the noise shown, which may be too high."
-    return text
+    return " ".join([text, *score_outlook(curve)])
 
 
 def caveats(result: Decomposition) -> list[str]:
@@ -171,6 +177,14 @@ def shared_caveats(contest: Comparison | ComplexityCurve) -> list[str]:
 
 
 def contest_headline(result: Comparison | ComplexityCurve) -> str:
+    if isinstance(result, Comparison):
+        names = list(result.results)
+    else:
+        names = [choice(result, value) for value in result.values]
+    return " ".join([_lowest_error(result), *best_by_score(result, names)])
+
+
+def _lowest_error(result: Comparison | ComplexityCurve) -> str:
     if isinstance(result, ComplexityCurve):
         best, simplest = (choice(result, value) for value in (result.best, result.simplest))
         simpler = "" if simplest == best else f" {simplest} is simpler, and within chance of it."

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from biasvar.errors import InputError, unknown_name
+from biasvar.study.data.clones import unfitted
 from biasvar.study.decompose.analysis import Analysis, Decomposition, analyse, model_name
 from biasvar.study.inference.estimate import Estimate
 from biasvar.study.inference.result import Result
 from biasvar.study.losses.choice import loss_for
 from biasvar.study.noise.floor import check_noise
-from biasvar.study.resampling.setting import prepare
+from biasvar.study.resampling.opening import open_study
 from biasvar.study.simulation.simulate import simulate_all
 from biasvar.study.simulation.truth import Truth
 
@@ -86,7 +86,7 @@ def complexity_curve(
     """
     if isinstance(X, Truth) and isinstance(y, str):
         y, parameter, values = None, y, parameter if values is None else values
-    loss_for([model], options.get("loss"))
+    loss_for([model], None)
     if parameter not in model.get_params():
         raise unknown_name("parameter", str(parameter), model.get_params())
     values = tuple(
@@ -94,7 +94,7 @@ def complexity_curve(
     )
     if not values:
         raise InputError(f"Give at least one value of {parameter}.")
-    models = [clone(model).set_params(**{parameter: value}) for value in values]
+    models = [unfitted(model).set_params(**{parameter: value}) for value in values]
     results, differences = _contest(models, X, y, options)
     as_good = [i for i, difference in enumerate(differences) if _as_good(difference, results[i])]
     # Whichever way the parameter runs, a less flexible model fits its training rows less well.
@@ -140,7 +140,8 @@ def _contest(
         least = simulated[_best(results)][1]
         return results, [(risk - least).estimate() for _, risk in simulated]
     check_noise(noise := options.pop("noise", None))
-    analyses = analyse(models, prepare(X, y, loss_for(models, loss), **options), noise)
+    opened = open_study(models, X, y, loss, options)
+    analyses = analyse(opened.models, opened.setting, noise)
     best = analyses[_best([analysis.result for analysis in analyses])]
     results = [_above_one_noise(analysis, best) for analysis in analyses]
     return results, [_difference(analysis, best) for analysis in analyses]

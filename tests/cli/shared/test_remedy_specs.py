@@ -11,6 +11,8 @@ import pytest
 from biasvar.cli.shared.remedies import with_specs
 from biasvar.cli.shared.specs import build_model
 from biasvar.study.advice.changes import changes_for
+from biasvar.study.losses.choice import as_loss
+from biasvar.study.resampling.setting import prepare
 
 RNG = np.random.default_rng(0)
 x, shop = RNG.uniform(0, 4, 120), RNG.integers(3, size=120)
@@ -40,7 +42,10 @@ def own_module(tmp_path, monkeypatch):
 def restated(spec, table, target=y):
     model, restate = build_model(spec, [table], target), with_specs(spec, [table], target, None)
     classify = target.dtype != pl.Float64 or spec == "logistic"
-    changes = (changes_for(model, flexible, classify, table) for flexible in (True, False))
+    setting = prepare(table, target, as_loss("brier" if classify else "squared"))
+    changes = (
+        changes_for(model, flexible, setting.loss, setting.sample) for flexible in (True, False)
+    )
     return {change.description: restate(change) for each in changes for change in each}
 
 

@@ -15,12 +15,17 @@ from xgboost import XGBRegressor, XGBRFRegressor
 
 import biasvar as bv
 from biasvar.study.advice.changes import changes_for
+from biasvar.study.losses.choice import as_loss
+from biasvar.study.resampling.setting import prepare
 
 X = np.random.default_rng(0).normal(size=(80, 3))
+SETTING = prepare(X, X[:, 0], as_loss("squared"))
 
 
 def descriptions(model):
-    both = (changes_for(model, flexible, False, X) for flexible in (True, False))
+    both = (
+        changes_for(model, flexible, SETTING.loss, SETTING.sample) for flexible in (True, False)
+    )
     return [change.description for changes in both for change in changes]
 
 
@@ -71,7 +76,7 @@ def test_remedies_for_a_volatility_index(outside_data):
     ids=lambda model: type(model).__name__,
 )
 def test_a_remedys_code_makes_its_model_from_the_users_alone(model, flexible):
-    changes = changes_for(model, flexible, False, X)
+    changes = changes_for(model, flexible, SETTING.loss, SETTING.sample)
     assert changes
     for change in changes:
         exec(change.code, names := {"model": model})

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier
@@ -26,7 +28,7 @@ def counted(kind, setting, budget):
             rows.append(len(y))
             return super().fit(X, y)
 
-    model, plan = Counting(), plan_refits(setting, budget)
+    model, plan = Counting(), plan_refits(setting := replace(setting, budget=budget))
     trials, floor = try_model(model, setting, plan), floor_for(setting, 1.0)
     analysis = analysis_of(model, setting, plan, floor, Twin(setting, None), trials)
     curve = learning_curve_of(analysis)
@@ -82,14 +84,14 @@ def test_the_cost_is_the_rows_fitted_however_they_are_split(options):
 
 
 def test_finer_folds_at_a_peak_wait_for_room_in_the_budget():
-    setting = prepare(RNG.normal(size=(60, 52)), Y[:60], as_loss("squared"), n_jobs=1)
-    usual = plan_refits(setting).cost()
+    table = RNG.normal(size=(60, 52)), Y[:60], as_loss("squared")
+    usual = plan_refits(prepare(*table)).cost()
     for budget, validated in [(usual + 50, 58.5), (usual + 48, 54)]:
-        analysis, _, fitted = counted(bv.LeastSquares, setting, budget)
+        analysis, _, fitted = counted(bv.LeastSquares, prepare(*table, n_jobs=1), budget)
         assert analysis.trials.validation_rows == pytest.approx(validated, abs=0.5)
         assert fitted <= budget
 
 
 def test_too_small_a_budget_is_refused():
-    with pytest.raises(bv.InputError, match=r"4 fits are too few\. Allow 5\."):
-        plan_refits(prepare(X, Y, as_loss("squared")), 4)
+    with pytest.raises(bv.InputError, match=r"budget=4 is too few fits\. Allow 5\."):
+        plan_refits(prepare(X, Y, as_loss("squared"), budget=4))

@@ -43,10 +43,16 @@ Sweep = Annotated[
     option("KEY=VALUES", "Vary a parameter: degree=1..15, k=1,5,25 or alpha=0.01..100:9."),
 ]
 LossName = Annotated[
-    str | None, option("NAME", "squared, brier, log or zero_one. Default: squared or brier.")
+    str | None,
+    option(
+        "NAME",
+        "squared, absolute, quantile:0.9, poisson, gamma or tweedie:1.5; for classes brier, log, "
+        "zero_one or cost:fp=1,fn=5. Default: the one that the model minimises, or brier.",
+    ),
 ]
 Time = Annotated[str | None, option("COL", "Order rows by this, and test only on later ones.")]
 Groups = Annotated[str | None, option("COL", "Keep rows that share this on one side of a split.")]
+Weights = Annotated[str | None, option("COL", "Weigh each row by this, in the fit and the error.")]
 Gap = Annotated[
     int | None,
     option("N", "With --time, timestamps to skip around a test. Default: from the data.", min=0),
@@ -109,6 +115,29 @@ class Running:
     @property
     def keywords(self) -> dict[str, Any]:
         return {"n_jobs": self.jobs, "random_state": self.seed}
+
+
+@dataclass(frozen=True)
+class Judging:
+    """How a study on a table fits and scores its models."""
+
+    scoring: Annotated[
+        str | None, option("NAME", "Also judge by a scikit-learn score, such as roc_auc.")
+    ] = None
+    budget: Annotated[
+        float | None, option("N", "At most so many fits on all rows, counted in rows.")
+    ] = None
+    tune_once: Annotated[
+        bool, typer.Option("--tune-once", help="Run a search once, and hold its choice.")
+    ] = False
+    fit_params: Annotated[str | None, option("KEY=VALUE,...", "Pass these to the model's fit.")] = (
+        None
+    )
+
+    def keywords(self) -> dict[str, Any]:
+        from biasvar.cli.shared.specs import parse_spec
+
+        return vars(self) | {"fit_params": parse_spec(f":{self.fit_params or ''}")[1]}
 
 
 @dataclass(frozen=True)

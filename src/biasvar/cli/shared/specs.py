@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import InputTags, get_tags
@@ -19,7 +18,8 @@ from sklearn.utils import InputTags, get_tags
 import biasvar
 from biasvar.errors import InputError, unknown_name
 from biasvar.models.prepare import AsPandas, Encode, Fill, unprepared
-from biasvar.study.data.clones import is_ours
+from biasvar.study.data.clones import unfitted
+from biasvar.study.data.parts import is_ours
 from biasvar.study.losses.choice import as_loss
 from biasvar.tables.labels import is_labels
 
@@ -83,7 +83,8 @@ def prepared(model: Any, tables: Sequence[pl.DataFrame], *, standardize: bool = 
     if unprepared(model) is not model:  # saved from a remedy's code
         return model
     parts = [model, *model.get_params().values()]
-    if any(isinstance(part, Pipeline | ColumnTransformer) for part in parts):
+    by_name = any(name.endswith("cat_features") for name in model.get_params())  # CatBoost's
+    if by_name or any(isinstance(part, Pipeline | ColumnTransformer) for part in parts):
         step: Any = AsPandas()
     elif is_ours(model):
         if not gaps:
@@ -175,7 +176,7 @@ def _estimator(path: str, settings: dict[str, Any]) -> Any:
     if not all(hasattr(found, method) for method in ("fit", "predict", "get_params")):
         raise InputError(f"{path} is not a scikit-learn estimator with fit and predict.")
     if not inspect.isclass(found):
-        return clone(found)
+        return unfitted(found)
     accepted = inspect.signature(found).parameters
     any_key = any(p.kind == p.VAR_KEYWORD for p in accepted.values())
     own = {key: settings.pop(key) for key in list(settings) if any_key or key in accepted}

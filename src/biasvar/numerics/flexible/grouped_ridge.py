@@ -1,7 +1,8 @@
 """Ridge with one penalty for each group of columns, set by marginal likelihood.
 
 MacKay's fixed point drives the penalty of a group that explains nothing toward infinity.
-Columns are centred. Coefficients have one column for each column of Y.
+Columns are centred, under any weights, whose mean is 1.
+Coefficients have one column for each column of Y.
 """
 
 from collections.abc import Callable
@@ -51,13 +52,16 @@ def _sizes(F: FloatArray, groups: IntArray) -> FloatArray:
 
 
 def fit_grouped_ridge(
-    F: FloatArray, Y: FloatArray, groups: IntArray | None
+    F: FloatArray, Y: FloatArray, groups: IntArray | None, weights: FloatArray | None = None
 ) -> tuple[FloatArray, FloatArray]:
     """Return the intercept and coefficients. With no groups there is next to no penalty."""
-    y, rows = Y[:, 0] - Y.mean(), len(Y)
+    mean, rows = np.average(Y, 0, weights), len(Y)
+    y = Y[:, 0] - mean
+    if weights is not None:
+        F, y = F * np.sqrt(weights)[:, None], y * np.sqrt(weights)
     solve, cross, total = _solver(F, y), y @ F, y @ y + 1e-300
     if groups is None:
-        return Y.mean(axis=0), solve(np.full(len(cross), _WEAK))[0][:, None]
+        return mean, solve(np.full(len(cross), _WEAK))[0][:, None]
     size = _sizes(F, groups)
     penalty = size * len(size)
     for _ in range(_UPDATES):
@@ -65,11 +69,11 @@ def fit_grouped_ridge(
         noise = max(total - coef @ cross, 1e-12 * total) / rows
         wanted = noise * np.bincount(groups, freedom) / (np.bincount(groups, coef**2) + 1e-100)
         penalty = np.clip(wanted, 1e-9 * rows * size, 1e6 * rows * size)
-    return Y.mean(axis=0), coef[:, None]
+    return mean, coef[:, None]
 
 
 def fit_grouped_softmax(
-    F: FloatArray, Y: FloatArray, groups: IntArray | None
+    F: FloatArray, Y: FloatArray, groups: IntArray | None, weights: FloatArray | None = None
 ) -> tuple[FloatArray, FloatArray]:
     """The same for class indicators, by Newton steps on one class at a time."""
     prior = (Y.sum(axis=0) + 0.5) / (len(Y) + 0.5 * Y.shape[1])
@@ -86,6 +90,7 @@ def fit_grouped_softmax(
             # The floor shortens steps where the fit is sure, and leaves the optimum in place.
             weight = np.maximum(p * (1 - p), 0.03 * prior[c] * (1 - prior[c]))
             working = logits[:, c] + (Y[:, c] - p) / weight
+            weight = weight if weights is None else weight * weights
             centre, root = weight @ F / weight.sum(), np.sqrt(weight)
             scaled = (F - centre) * root[:, None]
             coef[:, c], spent = _solver(scaled, root * working)(penalty[groups])

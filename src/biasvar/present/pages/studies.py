@@ -37,7 +37,7 @@ def _facts(result: Decomposition | LearningCurve, model: bool = True) -> dict[st
     facts |= {"Rows": f"{result.rows:,}", "Loss": result.loss_words.label}
     if isinstance(result, Simulation):
         facts["Training sets"] = f"{result.rounds:,}"
-    facts |= {name.capitalize(): told for name, told in result.options.items()}
+    facts |= {name.capitalize().replace("_", " "): told for name, told in result.options.items()}
     return facts | {"Seed": str(result.seed)}
 
 

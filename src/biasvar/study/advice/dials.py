@@ -10,6 +10,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import biasvar
+from biasvar.study.data.parts import lineage
 
 MOST_SQUARED_COLUMNS = 30
 
@@ -29,7 +30,7 @@ class Dial:
 _LINEAR = {"biasvar.models", "sklearn.linear_model"}
 _PENALISED = {"KernelRidge", "GaussianProcessRegressor", "sklearn.neural_network"}
 _TREES = {"sklearn.tree", "sklearn.ensemble"}
-_BOOSTERS = {"sklearn.ensemble", "LGBMModel", "XGBModel"}
+_BOOSTERS = {"sklearn.ensemble", "LGBMModel", "XGBModel", "CatBoost"}
 _DIALS = {
     "df": Dial({"Spline"}, (2,), (0.5,)),
     "n_knots": Dial({"SplineTransformer"}, (2,), (0.5,), least=2),
@@ -40,27 +41,89 @@ _DIALS = {
     "n_neighbors": Dial({"KNeighborsRegressor", "KNeighborsClassifier"}, (0.5, 0.2), (4, 12)),
     "max_depth": Dial(_TREES | _BOOSTERS, (1.5, 3), (0.5,)),
     "max_leaf_nodes": Dial(_TREES, (3,), (0.25,), least=2),
-    "num_leaves": Dial({"LGBMModel"}, (3,), (0.25,), least=2),
     "min_samples_leaf": Dial(_TREES, (0.25,), (5, 20)),
     "learning_rate": Dial(_BOOSTERS, (3,), (0.4,), False, 0, 1),
 }
-_XGBOOST_DEFAULTS = {"max_depth": 6, "learning_rate": 0.3}  # its wrappers hold None for these
+_ROUNDS = Dial(_BOOSTERS, (3,), (0.4,))
+_LEAVES = Dial(_BOOSTERS, (3,), (0.25,), least=2)
+_DEPTH = Dial(_BOOSTERS, (1.5,), (0.5,), most=16)
+_LEAF_ROWS = Dial(_BOOSTERS, (0.25,), (3,))
+_LEAF_WEIGHT = Dial(_BOOSTERS, (), (10,), False, 0)
+_RATE = _DIALS["learning_rate"]
+# Each booster's size of tree, rounds, rate and least leaf: its names, its dial and its default.
+_BOOSTING: dict[str, list[tuple[str, Dial, float | None]]] = {
+    "LGBMModel": [
+        ("num_leaves", _LEAVES, None),
+        ("n_estimators num_iterations", _ROUNDS, None),
+        ("learning_rate", _RATE, None),
+        ("min_child_samples min_data_in_leaf", _LEAF_ROWS, None),
+    ],
+    "XGBModel": [
+        ("max_depth", _DEPTH, 6),
+        ("n_estimators", _ROUNDS, 100),
+        ("learning_rate eta", _RATE, 0.3),
+        ("min_child_weight", _LEAF_WEIGHT, 1),
+    ],
+    "CatBoost": [
+        ("depth max_depth", _DEPTH, 6),
+        ("iterations n_estimators num_boost_round num_trees", _ROUNDS, 1000),
+        ("learning_rate eta", _RATE, None),  # by default it follows the rounds
+        ("l2_leaf_reg reg_lambda", _LEAF_WEIGHT, 3),
+    ],
+    "BaseHistGradientBoosting": [
+        ("max_leaf_nodes", _LEAVES, None),
+        ("max_iter", _ROUNDS, None),
+        ("learning_rate", _RATE, None),
+        ("min_samples_leaf", _LEAF_ROWS, None),
+    ],
+    "BaseGradientBoosting": [
+        ("max_depth", _DEPTH, None),
+        ("n_estimators", _ROUNDS, None),
+        ("learning_rate", _RATE, None),
+        ("min_samples_leaf", _DIALS["min_samples_leaf"], None),
+    ],
+}
 
 
-def lineage(estimator: Any) -> set[str]:
-    """The names of an estimator's class and its bases, and of their packages to two levels."""
-    classes = type(estimator).__mro__
-    return {c.__name__ for c in classes} | {".".join(c.__module__.split(".")[:2]) for c in classes}
+def settings_to_try(owner: Any, flexible: bool, columns: int) -> list[dict[str, Any]]:
+    """Return changes to one estimator's own parameters, the likeliest to help first."""
+    given, kinds = owner.get_params(deep=False), lineage(owner)
+    boosting = next((dials for kind, dials in _BOOSTING.items() if kind in kinds), None)
+    if (
+        boosting
+        and not kinds & {"XGBRFRegressor", "XGBRFClassifier"}
+        and given.get("booster") != "gblinear"
+    ):
+        size, rounds, rate, leaf = (_turned(given, *each, flexible) for each in boosting)
+        deeper = _turned(given, "max_depth", _DEPTH, None, True)  # it would hold the leaves back
+        if flexible:
+            tried = [rounds, size | deeper, leaf, rate]
+        else:
+            tried = [size | rate, rate or rounds, size, leaf]
+        return [each for i, each in enumerate(tried) if each and each not in tried[:i]]
+    return [
+        {name: new}
+        for name, value in given.items()
+        for new in dict.fromkeys(_values_to_try(owner, name, value, flexible, columns))
+    ]
 
 
-def values_to_try(owner: Any, name: str, value: Any, flexible: bool, columns: int) -> list[Any]:
+def _turned(
+    given: dict[str, Any], names: str, dial: Dial, default: float | None, flexible: bool
+) -> dict[str, Any]:
+    """Of a parameter's names, a later one that is set overrides the first."""
+    name = next((n for n in names.split()[::-1] if given.get(n) is not None), names.split()[0])
+    value = default if given.get(name) is None else given[name]
+    values = _scaled(dial, value, flexible) if isinstance(value, Real) else []
+    return {name: values[0]} if values else {}
+
+
+def _values_to_try(owner: Any, name: str, value: Any, flexible: bool, columns: int) -> list[Any]:
     """Return the other values of one estimator's parameter, the likeliest to help first."""
     kinds = lineage(owner)
     if name == "basis" and "LinearModel" in kinds and value is None and flexible:
         products = [biasvar.Polynomial(2)] * (columns <= MOST_SQUARED_COLUMNS)
         return [*products, biasvar.Spline(6), *[biasvar.Polynomial(3)] * (columns <= 4)]
-    if value is None and "XGBModel" in kinds and owner.booster != "gblinear":
-        value = _XGBOOST_DEFAULTS.get(name)
     if isinstance(value, bool) or not isinstance(value, Real):
         return []
     if name == "degree" and kinds & {"Polynomial", "PolynomialFeatures"}:

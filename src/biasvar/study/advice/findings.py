@@ -8,6 +8,7 @@ import numpy as np
 
 from biasvar.frames.table import read_columns
 from biasvar.numerics.arrays import FloatArray
+from biasvar.study.data.sample import column_names
 from biasvar.study.decompose.analysis import Analysis
 from biasvar.study.inference.measured import Measured, mean_of
 from biasvar.study.resampling.setting import Setting
@@ -27,13 +28,18 @@ class Finding:
 def constant_risk(setting: Setting) -> Measured:
     """The error of always predicting what is best for the training rows, whatever the inputs."""
     sample, Y = setting.sample, setting.sample.target.matrix()
-    sizes = sample.bundle_sizes[:, None]
-    sums = np.column_stack([np.bincount(sample.bundles, y) for y in Y.T])
-    others = (sums.sum(axis=0) - sums) / (len(sample) - sizes)
+    weights = sample.weights_at(np.arange(len(sample)))
+    sizes = np.bincount(sample.bundles, weights)[:, None]
+    sums = np.column_stack([np.bincount(sample.bundles, weights * y) for y in Y.T])
+    others = (sums.sum(axis=0) - sums) / (sizes.sum() - sizes)
     if sample.target.classes:  # leaving one out would turn the vote against it in a near tie
-        others[:] = setting.loss.best_prediction(Y.mean(axis=0)[None])
+        others[:] = setting.loss.best_prediction(sums.sum(axis=0)[None] / sizes.sum())
+    elif setting.loss.positive:  # the others may all be 0
+        others[:] = sums.sum() / sizes.sum()
     elif not setting.loss.aims_at_mean:
-        others[:] = setting.loss.best_prediction(Y.T)
+        places = (np.arange(len(Y)) + 0.5) / len(Y)
+        equally_likely = np.quantile(Y[:, 0], places, weights=weights, method="inverted_cdf")
+        others[:] = setting.loss.best_prediction(equally_likely[None])
     losses = setting.loss.value(sample.target.values, others[sample.bundles])
     return mean_of(losses, sample, np.arange(len(sample)))
 
@@ -66,9 +72,7 @@ def _giveaways(analysis: Analysis) -> Iterator[Finding]:
     originals = np.unique(sample.units, return_index=True)[1] if sample.independent else len(sample)
     rows = analysis.setting.rng("giveaways").permutation(originals)[:_GIVEAWAY_ROWS]
     Y = sample.target.take(rows).matrix()
-    for name, column in zip(
-        analysis.result.features, read_columns(sample.inputs(rows)), strict=True
-    ):
+    for name, column in zip(column_names(sample.X), read_columns(sample.inputs(rows)), strict=True):
         # Neighbours along a column differ by twice the variance that it leaves.
         left = np.diff(Y[np.argsort(column.values, kind="stable")], axis=0) ** 2 / 2
         if column.kind == "label":  # the step from one label to the next says nothing

@@ -7,6 +7,7 @@ import numpy as np
 from biasvar.frames.columns import Column
 from biasvar.frames.table import read_columns
 from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.study.data.sample import column_names
 from biasvar.study.decompose.analysis import Analysis
 from biasvar.study.inference.bins import SURE, bin_means, chance_of_spread, cut
 
@@ -39,14 +40,15 @@ def profile_inputs(analysis: Analysis) -> tuple[Profile, ...]:
     setting, terms, by_row = analysis.setting, analysis.terms, analysis.trials.by_row()
     sample = setting.sample
     rows = np.sort(setting.rng("profiles").permutation(len(sample))[:_MOST_ROWS])
-    variance = _scaled(by_row.variance[rows], terms.variance.value)
+    weights, names = sample.weights_at(rows), column_names(sample.X)
+    variance = _scaled(by_row.variance[rows], terms.variance.value, weights)
     floor = analysis.floor.row_terms
     bias2 = by_row.loss[rows] - variance - (terms.noise.value if floor is None else floor[rows])
-    bias2 += terms.bias2.value - bias2.mean()
+    bias2 += terms.bias2.value - np.average(bias2, weights=weights)
     ranked = []
     for j, column in enumerate(read_columns(sample.inputs(rows))):
         bins = cut(column, int(np.clip(len(rows) // 60, 3, _MOST_BINS)))
-        shares = np.bincount(bins) / len(bins)
+        shares = np.bincount(bins, weights) / weights.sum()
         if len(shares) < 2:
             continue
         along, uneven, contrast = [], [], 0.0
@@ -54,18 +56,16 @@ def profile_inputs(analysis: Analysis) -> tuple[Profile, ...]:
             ("bias2", bias2, terms.bias2),
             ("variance", variance, terms.variance),
         ):
-            means, doubts = bin_means(
-                values, bins, len(shares), sample.units[rows], np.ones(len(rows))
-            )
+            means, doubts = bin_means(values, bins, len(shares), sample.units[rows], weights)
             kept = means if terms.signed else _scaled(np.maximum(means, 0), total.value, shares)
             along.append(kept)
-            if chance_of_spread(means, doubts) < SURE / len(analysis.result.features):
+            if chance_of_spread(means, doubts) < SURE / len(names):
                 uneven.append(name)
                 contrast += float(shares @ np.abs(kept - total.value))
         ranked.append((-contrast, j, column, bins, shares, along, uneven))
     return tuple(
         Profile(
-            analysis.result.features[j],
+            names[j],
             tuple(
                 Region(_label(column, np.flatnonzero(bins == i)), *map(float, numbers))
                 for i, numbers in enumerate(zip(shares, *along, strict=True))

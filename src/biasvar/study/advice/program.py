@@ -8,6 +8,7 @@ from inspect import signature
 from itertools import accumulate
 from typing import Any
 
+import numpy as np
 from sklearn.pipeline import Pipeline, make_pipeline
 
 
@@ -53,6 +54,15 @@ class Program:
                 return f"{self.name(make_pipeline)}({', '.join(map(self.of, steps))})"
             named = (f"({name!r}, {self.of(step)})" for name, step in value.steps)
             return f"{self.name(Pipeline)}([{', '.join(named)}])"
+        if isinstance(value, np.ufunc):
+            self.imports.add("import numpy as np")
+            return f"np.{value.__name__}"
+        if isinstance(value, np.ndarray | np.generic):
+            return self.of(value.tolist())
+        if isinstance(value, dict):
+            return "{" + ", ".join(f"{key!r}: {self.of(item)}" for key, item in value.items()) + "}"
+        if isinstance(value, list):
+            return f"[{', '.join(map(self.of, value))}]"
         if isinstance(value, float) and not math.isfinite(value):
             return f"float('{value}')"
         if not hasattr(value, "get_params"):

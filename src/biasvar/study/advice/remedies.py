@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Any
 
@@ -11,17 +11,25 @@ import numpy as np
 from biasvar.errors import InputError
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.study.advice.changes import Change, changes_for
+from biasvar.study.advice.decisions import move_threshold
+from biasvar.study.advice.targeted import targeted_changes, with_threshold
+from biasvar.study.data.clones import can_be_cloned
+from biasvar.study.data.extras import Extras
+from biasvar.study.data.parts import last_step
 from biasvar.study.decompose.analysis import Analysis
 from biasvar.study.inference.estimate import Estimate
 from biasvar.study.inference.measured import mean_of
 from biasvar.study.inference.result import UNLISTED
-from biasvar.study.resampling.refit import describe_failures, stack_predictions
+from biasvar.study.inference.scores import AUC, Metric
+from biasvar.study.resampling.refit import describe_failures, stack_outputs, stack_predictions
 from biasvar.study.resampling.setting import Setting
 from biasvar.study.resampling.splits import Panel, thin
 
-_MOST_TRIED = 4
+_MOST_BY_SPLIT = 4
+_MOST_TRIED = 6
 _MOST_ROWS = 50_000
 _PICKING_FOLDS = 5
+_HARM = 0.005  # of AUC: the least that shows in two decimals
 
 Restate = Callable[[Change], Change]
 
@@ -33,7 +41,8 @@ class Remedy:
     `code` is Python, with its imports, that replaces a variable called model by this `model`, an
     unfitted estimator. On the command line it needs no such variable, and `spec` is the `--model`
     that builds the same, if one can. `luck` is the part of `share` that the first remedy likely
-    owes to being picked as the best of several.
+    owes to being picked as the best of several. `score_gain` is the rise in any `scoring`'s score,
+    and `auc_gain` that in a classifier's AUC.
     """
 
     description: str
@@ -44,81 +53,152 @@ class Remedy:
     model: Any = field(repr=False, compare=False, metadata=UNLISTED)
     luck: float = 0.0
     spec: str | None = None
+    score_gain: Estimate | None = None
+    auc_gain: Estimate | None = None
+
+    @property
+    def merit(self) -> Estimate:
+        """The gain in the user's own measure."""
+        return self.score_gain or self.share
+
+    @property
+    def harms_ranking(self) -> bool:
+        return bool(self.auc_gain and self.auc_gain.high < 0 and self.auc_gain.value < -_HARM)
+
+
+@dataclass(frozen=True)
+class _HeldOut:
+    """A model's cross-validation: each row's loss, and its outputs."""
+
+    losses: FloatArray
+    outputs: FloatArray
 
 
 def try_remedies(
-    model: Any, analysis: Analysis, seconds: float, restate: Restate | None
+    analysis: Analysis, miscalibrated: bool, seconds: float, restate: Restate
 ) -> tuple[list[Remedy], list[str]]:
     """Return the remedies, the best first, and notes on any that were left out."""
-    setting, deadline = analysis.setting, time.monotonic() + seconds
-    sample, planned = setting.sample, _plan(model, analysis) if seconds else []
-    if not planned:
+    if not seconds:
         return [], []
+    model, setting, deadline = analysis.model, analysis.setting, time.monotonic() + seconds
+    sample, planned = setting.sample, _plan(analysis, miscalibrated)
     panel, rows, notes = analysis.plan.folds[0], np.arange(len(sample)), []
-    if len(sample) > _MOST_ROWS:
-        kept = setting.rng("remedies").permutation(len(sample)) < _MOST_ROWS
-        panel, rows = thin(panel, kept, kept), np.flatnonzero(kept)
+    by_row = analysis.trials.by_row()
+    before: _HeldOut | str = _HeldOut(
+        setting.loss.value(sample.target.values, by_row.held_out[0]), by_row.outputs
+    )
+    kept = setting.rng("remedies").permutation(len(sample)) < _MOST_ROWS
+    if planned and not kept.all() and setting.affords(thinned := thin(panel, kept, kept), 2):
+        panel, rows = thinned, np.flatnonzero(kept)
         notes.append(f"Remedies were tried on {_MOST_ROWS:,} of the rows.")
-        before = _losses(model, setting, panel, "Trying remedies")
-    else:
-        before = setting.loss.value(sample.target.values, analysis.trials.by_row().held_out[0])
+        before = _cross_validate(model, setting, panel, "Trying remedies")
     if isinstance(before, str):
         return [], [f"No remedy was tried, since on fewer rows {before}"]
-    tried = []
+    tried, too_dear = [], 0
+    if can_be_cloned(last_step(model)[1]) and (
+        moved := move_threshold(before.outputs, rows, setting)
+    ):
+        losses = before.losses
+        if not setting.loss.probabilities:
+            losses = setting.loss.value(sample.target.values[rows], moved[1][:, 1])
+        tried.append(("bias", restate(with_threshold(model, moved[0])), _HeldOut(losses, moved[1])))
     for number, (against, change) in enumerate(planned):
         if time.monotonic() > deadline:
             notes.append(f"Time ran out after {number} of {len(planned)} remedies.")
             break
-        change = restate(change) if restate else change
-        after = _losses(change.model, setting, panel, f"Remedy {number + 1} of {len(planned)}")
+        if not setting.affords(panel, change.fits):
+            too_dear += 1
+            continue
+        label, restated = f"Remedy {number + 1} of {len(planned)}", restate(change)
+        after = _cross_validate(restated.model, _setting_for(change, setting), panel, label)
+        setting.workers.pace.fitted += (change.fits - 1) * sum(len(split.train) for split in panel)
         if isinstance(after, str):
             notes.append(f"Could not try {change.description}: {after.splitlines()[0]}")
         else:
-            tried.append((against, change, before - after))
-    if not tried:
-        return [], notes
-    base = mean_of(before, sample, rows)
-    # The intervals hold all at once, so they hold for whichever comes out best.
-    level = 1 - 0.05 / len(tried)
-    picked = _gain_of_picking(np.array([terms for _, _, terms in tried]), sample.units[rows])
-    remedies: list[Remedy] = []
-    for against, change, terms in sorted(tried, key=lambda each: -each[2].mean()):
-        gain = mean_of(terms, sample, rows)
-        gain = gain.with_error(analysis.terms.variance.value / np.sqrt(sample.unit_count))
-        share = gain.share_of(base).estimate(level).within(most=1)
-        fair = float(np.clip(picked / (base.value or 1), share.low, share.value))
-        luck = 0.0 if remedies else share.value - fair
-        remedies.append(
-            Remedy(
-                **vars(change), against=against, gain=gain.estimate(level), share=share, luck=luck
-            )
-        )
-    return remedies, notes
+            tried.append((against, restated, after))
+    if too_dear:
+        notes.append(f"The budget had no room for {too_dear} of {len(planned)} remedies.")
+    return _ranked(analysis, before, tried, rows) if tried else [], notes
 
 
-def _plan(model: Any, analysis: Analysis) -> list[tuple[str, Change]]:
+def _plan(analysis: Analysis, miscalibrated: bool) -> list[tuple[str, Change]]:
     terms, setting = analysis.terms, analysis.setting
     sizes = {"bias": terms.bias2.value + terms.reach / 2, "variance": terms.variance.value}
     if analysis.result.heavy_tailed:
         sizes["variance"] = max(sizes.values())
-    classify, X = setting.loss.classify, setting.sample.X
     lists = [
-        [(name, change) for change in changes_for(model, name == "bias", classify, X)]
+        [
+            (name, c)
+            for c in changes_for(analysis.model, name == "bias", setting.loss, setting.sample)
+        ]
         for name in sorted(sizes, key=lambda name: -sizes[name])
         if sizes[name] >= 0.5 * max(sizes.values())
     ]
-    return [item for items in zip_longest(*lists) for item in items if item][:_MOST_TRIED]
+    by_split = [item for items in zip_longest(*lists) for item in items if item][:_MOST_BY_SPLIT]
+    largest = max(sizes, key=lambda name: sizes[name])
+    targeted = [(largest, change) for change in targeted_changes(analysis, miscalibrated)]
+    return (targeted + by_split)[:_MOST_TRIED]
 
 
-def _losses(model: Any, setting: Setting, panel: Panel, label: str) -> FloatArray | str:
+def _setting_for(change: Change, setting: Setting) -> Setting:
+    """The user's fit parameters are for their own learner, and would be refused by another."""
+    if change.same_learner or not setting.sample.extras:
+        return setting
+    return replace(setting, sample=replace(setting.sample, extras=Extras(setting.sample.weights)))
+
+
+def _cross_validate(model: Any, setting: Setting, panel: Panel, label: str) -> _HeldOut | str:
     refits = setting.refit(model, [panel], label)[0]
     if failures := describe_failures(refits):
         return failures
     rows, predictions = stack_predictions(refits, len(setting.sample))
+    outputs = stack_outputs(refits)
     try:
-        return setting.loss.value(setting.sample.target.values[rows], predictions[0])
-    except InputError as error:  # the change predicts what the loss cannot score
+        if setting.metric:
+            setting.metric.of(outputs, setting.sample, rows)
+        return _HeldOut(
+            setting.loss.value(setting.sample.target.values[rows], predictions[0]), outputs
+        )
+    except InputError as error:  # the change predicts what cannot be scored
         return str(error)
+
+
+def _ranked(
+    analysis: Analysis, before: _HeldOut, tried: list[tuple[str, Change, _HeldOut]], rows: IntArray
+) -> list[Remedy]:
+    setting, sample = analysis.setting, analysis.setting.sample
+    base = mean_of(before.losses, sample, rows)
+    # The intervals hold all at once, so they hold for whichever comes out best.
+    level = 1 - 0.05 / len(tried)
+    training_luck = analysis.terms.variance.value / np.sqrt(sample.unit_count)
+
+    def score_gains(metric: Metric | None, level: float) -> list[Estimate | None]:
+        if metric is None:
+            return [None] * len(tried)
+        now = metric.measure(before.outputs, sample, rows)
+        luck = np.nan_to_num(
+            training_luck / (base.value or 1) * (metric.perfect(sample) - now.value)
+        )
+        gains = (metric.measure(after.outputs, sample, rows) - now for *_, after in tried)
+        return [gain.with_error(luck).estimate(level) for gain in gains]
+
+    scores = (
+        score_gains(setting.metric, level),
+        score_gains(AUC if setting.loss.classify else None, 0.95),
+    )
+    remedies = []
+    for (against, change, after), *gains in zip(tried, *scores, strict=True):
+        gain = mean_of(before.losses - after.losses, sample, rows).with_error(training_luck)
+        share = gain.share_of(base).estimate(level).within(most=1)
+        told = change.description, against, change.code, gain.estimate(level), share, change.model
+        remedies.append(Remedy(*told, 0.0, change.spec, *gains))
+    first, *others = sorted(remedies, key=lambda r: (r.harms_ranking, -r.merit.value))
+    falls = np.array([before.losses - after.losses for *_, after in tried]) * sample.weights_at(
+        rows
+    )
+    picked = _gain_of_picking(falls, sample.units[rows]) / sample.weights_at(rows).mean()
+    fair = float(np.clip(picked / (base.value or 1), first.share.low, first.share.value))
+    return [replace(first, luck=0.0 if setting.metric else first.share.value - fair), *others]
 
 
 def _gain_of_picking(gains: FloatArray, units: IntArray) -> float:

@@ -1,6 +1,5 @@
-"""A user's model: fresh copies, each with its own seed, and its last step."""
+"""A user's model: fresh copies, each with its own seed."""
 
-from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from functools import partial
 from inspect import isfunction, signature
@@ -8,8 +7,31 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
+
+from biasvar.study.data.parts import is_estimator, leaves, lineage
+
+_CATBOOST_LOGGING = {"verbose", "silent", "logging_level", "verbose_eval"}
+
+
+def unfitted(model: Any) -> Any:
+    """Clone it. CatBoost copies its list of labels, for which `clone` refuses it."""
+    return clone(model, safe=False) if can_be_cloned(model) else _rebuilt(model)
+
+
+def can_be_cloned(model: Any) -> bool:
+    try:
+        clone(model, safe=False)
+    except RuntimeError:
+        return False
+    return True
+
+
+def _rebuilt(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_rebuilt, value))
+    if can_be_cloned(value):
+        return clone(value, safe=False)
+    return type(value)(**{name: _rebuilt(v) for name, v in value.get_params(deep=False).items()})
 
 
 class Clones:
@@ -19,7 +41,7 @@ class Clones:
     """
 
     def __init__(self, model: Any) -> None:
-        self._template = clone(model)
+        self._template = unfitted(model)
         self.proven = False  # once a copy has been fitted, its parameters need no more checks
         self._unseeded: list[tuple[Any, str]] = []  # an object, and its path to a seed
         self._prepare(self._template)
@@ -39,6 +61,11 @@ class Clones:
 
     def _prepare(self, model: Any) -> None:
         parameters = model.get_params()
+        for part in (model, *parameters.values()):
+            if "CatBoost" in lineage(part):  # it would log each round, on screen and in a folder
+                given = part.get_params()
+                quiet = {} if given.keys() & _CATBOOST_LOGGING else {"silent": True}
+                part.set_params(**quiet | {"allow_writing_files": False, "thread_count": 1} | given)
         for name, value in sorted(parameters.items()):
             owner, _, own_name = name.rpartition("__")
             if own_name == "random_state" and value is None:
@@ -57,68 +84,13 @@ class Clones:
                 self._unseeded.append((seeded, "random_state"))
         # get_params does not look inside a search's grid.
         listed = set(map(id, parameters.values()))
-        for item in _leaves(parameters):
+        for item in leaves(parameters):
             if id(item) in listed:
                 continue
             if _is_unseeded_splitter(item):
                 self._unseeded.append((item, "random_state"))
-            elif _is_estimator(item):
+            elif is_estimator(item):
                 self._prepare(item)
-
-
-def frozen_predictor(model: Any) -> Any:
-    """Return a part that predicts and that no fit changes, or None. Preprocessing may be frozen."""
-    if not _is_estimator(model := last_step(model)[1]):
-        return None
-    parameters = model.get_params(deep=False)
-    if isinstance(model, FrozenEstimator) or str(parameters.get("cv")) == "prefit":
-        return model
-    # Boosting only starts from its `init`, and learns the rest.
-    inner = _leaves([value for name, value in parameters.items() if name != "init"])
-    found = (frozen_predictor(item) for item in inner if estimator_type(item))
-    return next((part for part in found if part is not None), None)
-
-
-def estimator_type(model: Any) -> str | None:
-    """Return "classifier" or "regressor", if the model's tags say that it is one."""
-    if not _is_estimator(model) or not hasattr(model, "__sklearn_tags__"):
-        return None
-    kind: str | None = model.__sklearn_tags__().estimator_type
-    return kind if kind in ("classifier", "regressor") else None
-
-
-def uses_a_kernel(model: Any) -> bool:
-    """Whether any part compares every pair of rows, as an SVM or a Gaussian process does."""
-    named = any(name.rpartition("__")[2] == "kernel" for name in model.get_params())
-    return named and not is_ours(last_step(model)[1])
-
-
-def is_ours(model: Any) -> bool:
-    """Whether it is one of biasvar's own models, which read labels and dates themselves."""
-    return type(model).__module__ == "biasvar"
-
-
-def last_step(model: Any) -> tuple[str, Any]:
-    """Return the estimator that ends any pipelines, and its path among the parameters."""
-    if not isinstance(model, Pipeline):
-        return "", model
-    name, step = model.steps[-1]
-    deeper, last = last_step(step)
-    return f"{name}__{deeper}" if deeper else name, last
-
-
-def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, Mapping):
-        value = list(value.values())
-    if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.dtype == object):
-        for item in value:
-            yield from _leaves(item)
-    else:
-        yield value
-
-
-def _is_estimator(value: Any) -> bool:
-    return hasattr(value, "get_params") and not isinstance(value, type)
 
 
 def _is_unseeded_splitter(value: Any) -> bool:

@@ -1,6 +1,7 @@
 """A user's table, checked once and then only indexed."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,14 +14,18 @@ from biasvar.frames.columns import Column, by_frequency, read_labels
 from biasvar.frames.inputs import check_inputs
 from biasvar.frames.table import as_table
 from biasvar.frames.vectors import require_same_order
-from biasvar.numerics.arrays import IntArray
+from biasvar.frames.words import is_free_text
+from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.study.data.copies import label_units
+from biasvar.study.data.extras import Extras, check_extras, check_weights, take_rows
+from biasvar.study.data.sparse import SparseInputs
 from biasvar.study.data.target import Target, check_learnable, read_cells, read_target
 from biasvar.study.data.timeline import Timeline, read_timeline
 
 FEWEST_ROWS = 30
 FEWEST_UNITS = 5
 LARGE = 5000  # rows beyond which splits can be coarser at no cost in accuracy
+ROLES = ("groups", "time", "sample_weight")  # options that may name a column
 _BUNDLES = 120
 
 
@@ -30,6 +35,8 @@ class Sample:
 
     Units are what a split keeps whole and an interval counts as independent: single rows, a row
     with its copies, groups, or blocks of time. Without a timeline `groups` are the units.
+    Where the user gave a `sparse` matrix, X is what biasvar reads of it. A table is `wordy` if
+    that matrix is wide, or if it has free text.
     """
 
     X: Any
@@ -37,6 +44,9 @@ class Sample:
     units: IntArray
     groups: IntArray | None = None
     timeline: Timeline | None = None
+    extras: Extras = field(default=Extras())
+    sparse: SparseInputs | None = None
+    wordy: bool = False
 
     def __len__(self) -> int:
         return len(self.units)
@@ -91,16 +101,40 @@ class Sample:
     def inputs(self, rows: IntArray) -> Any:
         return take_rows(self.X, rows)
 
+    def fed(self, rows: IntArray) -> Any:
+        """The inputs as the user's model takes them."""
+        return self.sparse.matrix[rows] if self.sparse else self.inputs(rows)
+
+    @property
+    def weights(self) -> FloatArray | None:
+        return self.extras.weights
+
+    def weights_at(self, rows: IntArray) -> FloatArray:
+        return np.ones(len(rows)) if self.weights is None else self.weights[rows]
+
+    @property
+    def groups_to_split(self) -> IntArray | None:
+        """What a model's own splitter gets as its groups: with `time` alone, the blocks."""
+        return self.units if self.groups is None and self.timeline else self.groups
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        if self.sparse:
+            return tuple(f"x{j}" for j in range(self.sparse.matrix.shape[1]))
+        return tuple(column_names(self.X))
+
+    def take(self, rows: IntArray, units: IntArray, timeline: Timeline | None = None) -> "Sample":
+        groups = None if self.groups is None else self.groups[rows]
+        extras, sparse = self.extras.take(rows), self.sparse and self.sparse.take(rows)
+        target = self.target.take(rows)
+        return Sample(
+            self.inputs(rows), target, units, groups, timeline, extras, sparse, self.wordy
+        )
+
 
 def rounding_error(y: NDArray[Any]) -> float:
     """A mean squared error that is too small to be anything but the arithmetic's."""
     return float(1e-16 * y.var() + 1e-28 * y.mean() ** 2)
-
-
-def take_rows(X: Any, rows: IntArray) -> Any:
-    if isinstance(X, np.ndarray):
-        return X.take(rows, axis=0) if X.flags.c_contiguous else X[rows]
-    return nw.from_native(X, eager_only=True)[rows].to_native()
 
 
 def column_names(X: Any) -> list[str]:
@@ -109,39 +143,56 @@ def column_names(X: Any) -> list[str]:
     return [str(name) for name in nw.from_native(X, eager_only=True).columns]
 
 
-def check_sample(
-    X: Any, y: Any, classify: bool, groups: Any = None, time: Any = None, gap: Any = None
-) -> Sample:
-    X, target = check_inputs(X), read_target(y, classify)
+def readable(X: Any, sparse: SparseInputs | None) -> Any:
+    """Check a table. A series of texts stays flat, as a vectoriser wants it."""
+    table = check_inputs(sparse.table() if sparse else X)
+    if len(getattr(X, "shape", ())) == 1 and not isinstance(table, np.ndarray):
+        column = as_table(table).column(0)
+        if is_free_text(column) or len(column.labels) > len(table) / 2:
+            return np.asarray(X.to_numpy(), dtype=object)
+    return table
+
+
+def check_sample(X: Any, y: Any, classify: bool, options: Mapping[str, Any]) -> Sample:
+    groups, time, gap = (options.get(name) for name in ("groups", "time", "gap"))
+    sparse = SparseInputs.of(X)
+    given, X, target = X, readable(X, sparse), read_target(y, classify)
     rows = len(target.values)
     if len(X) != rows:
         raise InputError(f"X has {len(X):,} rows but y has {rows:,}. Give one target a row.")
-    require_same_order(X, y, "y")
-    if rows < FEWEST_ROWS:
-        raise InputError(f"Too few rows: {rows}. Splitting the error needs {FEWEST_ROWS}.")
-    check_learnable(target)
+    require_same_order(given, y, "y")
     if time is None and gap:
         raise InputError("gap counts timestamps, so it needs time. Pass time too.")
-    group_column, clock = side_column(X, groups, "groups"), side_column(X, time, "time")
-    if named := {name for name in (groups, time) if _is_name(name)}:
+    group_column, clock, weights = (side_column(X, options.get(role), role) for role in ROLES)
+    extras = check_extras(X, check_weights(weights), options.get("fit_params"))
+    if named := {name for role in ROLES if _is_name(name := options.get(role))}:
         X = check_inputs(
             nw.from_native(X, eager_only=True)[
                 :, [j for j, name in enumerate(X.columns) if name not in named]
             ].to_native()
         )
-    columns = as_table(X).columns()
+    sample = Sample(X, target, np.arange(rows), extras=extras, sparse=sparse)
+    if sample.weights is not None and len(kept := np.flatnonzero(sample.weights)) < rows:
+        target = replace(read_target(target.given[kept], classify), name=target.name)
+        sample, rows = replace(sample.take(kept, kept), target=target), len(kept)
+        group_column, clock = (column and column.take(kept) for column in (group_column, clock))
+    if rows < FEWEST_ROWS:
+        raise InputError(f"Too few rows: {rows}. Splitting the error needs {FEWEST_ROWS}.")
+    check_learnable(target)
+    columns = as_table(sample.X).columns() + (sample.sparse.fingerprints() if sample.sparse else [])
+    sample = replace(sample, wordy=bool(sparse and sparse.wide) or any(map(is_free_text, columns)))
     if group_column is not None:
         groups = _in_order_of(target.values, by_frequency(group_column.values))
         _require_units(int(groups.max()) + 1, "groups")
+        sample = replace(sample, units=groups, groups=groups)
     if clock is not None:
         order = np.lexsort((target.values, clock.values))
         timeline = read_timeline(clock, order, gap, target)
         _require_units(int(timeline.blocks.max()) + 1, "distinct times")
-        groups = None if groups is None else groups[order]
-        return Sample(take_rows(X, order), target.take(order), timeline.blocks, groups, timeline)
+        return sample.take(order, timeline.blocks, timeline)
     if groups is not None:
-        return Sample(X, target, groups, groups)
-    sample = Sample(X, target, label_units(columns, target.values, classify))
+        return sample
+    sample = replace(sample, units=label_units(columns, target.values, classify))
     if sample.unit_count < FEWEST_ROWS:
         raise InputError(
             f"Too few rows: all but {sample.unit_count} of the {rows:,} are copies of others. "

@@ -1,19 +1,20 @@
 """A model's decomposition on one table, with the measurements behind it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from biasvar.models.prepare import unprepared
-from biasvar.study.data.clones import uses_a_kernel
-from biasvar.study.data.sample import column_names
+from biasvar.study.data.parts import uses_a_kernel
 from biasvar.study.decompose.extrapolation import sizes_needed
+from biasvar.study.decompose.scoring import ScoreLaw, score_law
 from biasvar.study.decompose.terms import Terms, split_error
 from biasvar.study.decompose.twin import Point, Twin
 from biasvar.study.inference.estimate import Estimate
 from biasvar.study.inference.result import Result
 from biasvar.study.losses.loss import LossWords
 from biasvar.study.noise.floor import Floor, floor_for
+from biasvar.study.resampling.arguments import stops_early, weight_keyword
 from biasvar.study.resampling.levels import try_model
 from biasvar.study.resampling.plan import Plan, plan_refits
 from biasvar.study.resampling.setting import Setting
@@ -32,6 +33,7 @@ class Decomposition(Result):
     `noise_is_bound` says that a notable part of the noise may be bias². The intervals allow for it.
     `heavy_tailed` says that a few predictions make most of the error, so every mean is rough.
     `exact` says that the error is only rounding. `options` are those that shaped the numbers.
+    `score` is the model's under the `scoring` that was asked for. Higher is better.
     """
 
     kind = "decomposition"
@@ -51,6 +53,8 @@ class Decomposition(Result):
     noise_is_bound: bool
     heavy_tailed: bool
     exact: bool
+    scoring: str | None = None
+    score: Estimate | None = None
 
 
 @dataclass(frozen=True)
@@ -68,12 +72,25 @@ class Analysis:
     trials: Trials
     twinned: list[Point] | None
     terms: Terms
+    score: ScoreLaw | None
     result: Decomposition
 
 
-def analyse(models: list[Any], setting: Setting, noise: Estimate | float | None) -> list[Analysis]:
-    """Decompose each model's error, on the same splits and above one noise floor."""
-    plan = plan_refits(setting)
+def analyse(
+    models: list[Any],
+    setting: Setting,
+    noise: Estimate | float | None,
+    forecasts: bool = False,
+    reserved: float = 0.0,
+) -> list[Analysis]:
+    """Decompose each model's error, on the same splits and above one noise floor.
+
+    The caller says if it will make `forecasts`, and how many fits are `reserved` for other work.
+    """
+    plan = plan_refits(setting, reserved)
+    plan = plan if forecasts else replace(plan, growths=())
+    pace, cost = setting.workers.pace, len(models) * plan.cost() + reserved
+    pace.expected = pace.fitted + cost * len(setting.sample)
     labels = [f"Model {i + 1} of {len(models)}" for i in range(len(models))]
     labels = labels if len(models) > 1 else ["Refitting"]
     shortcuts = trials_in_memory(models, setting, plan)
@@ -108,6 +125,15 @@ def _plan_for(model: Any, setting: Setting, plan: Plan, trials: Trials) -> Plan:
     return plan
 
 
+def _fitting_notes(model: Any, setting: Setting) -> Iterator[str]:
+    sample = setting.sample
+    if sample.weights is not None and not weight_keyword(model):
+        yield "The model takes no weights, so they count only in its error."
+    if stops_early(model, sample.extras):
+        which = "the latest fifth" if sample.timeline else "a fifth"
+        yield f"Each fit set aside {which} of its training rows, and stopped early on those."
+
+
 def analysis_of(
     model: Any,
     setting: Setting,
@@ -118,7 +144,7 @@ def analysis_of(
     label: str = "Refitting",
 ) -> Analysis:
     sample, plan = setting.sample, _plan_for(model, setting, plan, trials)
-    twinned, notes = None, list(trials.notes)
+    twinned, notes = None, [*setting.notes, *_fitting_notes(model, setting), *trials.notes]
     if plan.twin_fits and not trials.steady:
         sizes = sizes_needed(trials, len(sample))
         twinned = twin.measure(model, sizes, plan.twin_fits, f"{label}, on simulated rows")
@@ -130,10 +156,12 @@ def analysis_of(
             )
     terms = split_error(trials, twinned, floor, setting)
     notes += [*terms.notes, *setting.loss.notes(lambda: trials.by_row().loss)]
+    metric = setting.metric
+    score = score_law(metric, trials.by_row(), terms.risk.value, setting) if metric else None
     result = Decomposition(
         model=model_name(model),
         target=sample.target.name,
-        features=tuple(column_names(sample.X)),
+        features=sample.feature_names,
         rows=len(sample),
         loss=setting.loss.name,
         loss_words=setting.loss.words,
@@ -147,6 +175,8 @@ def analysis_of(
         noise_is_bound=terms.noise_is_bound,
         heavy_tailed=bool(trials.validation.influence.max() > _DOMINANT * trials.validation.value),
         exact=terms.risk.value <= terms.rounding,
+        scoring=metric.name if metric else None,
+        score=score.estimate() if score else None,
         notes=tuple(notes),
     )
-    return Analysis(model, setting, plan, floor, twin, trials, twinned, terms, result)
+    return Analysis(model, setting, plan, floor, twin, trials, twinned, terms, score, result)

@@ -8,6 +8,7 @@ import numpy as np
 
 from biasvar.errors import InputError
 from biasvar.frames.inputs import is_partitioned
+from biasvar.study.data.sample import ROLES
 from biasvar.study.decompose.analysis import Analysis, analysis_of
 from biasvar.study.decompose.learning_curve import learning_curve_of
 from biasvar.study.inference.measured import Measured
@@ -31,7 +32,7 @@ class Drawn:
     rows: int = 0
     whole: tuple[Any, ...] = ()
 
-    def restate(self, model: Any, analysis: Analysis, same_rows: bool = False) -> Analysis:
+    def restate(self, analysis: Analysis, same_rows: bool = False) -> Analysis:
         """Turn the sample's analysis into the table's, or else say that it is the sample's.
 
         `same_rows` says that another figure must be paired with these rows.
@@ -39,8 +40,9 @@ class Drawn:
         if not self.whole or self.rows == len(self.y):
             return analysis
         sample = f"a random sample of {len(self.y):,}"
-        free = analysis.setting.sample.independent and not same_rows
-        if free and (whole := self._on_all_rows(model, analysis)):
+        setting = analysis.setting
+        plain = setting.sample.independent and not (setting.sample.extras or setting.metric)
+        if plain and not same_rows and (whole := self._on_all_rows(analysis)):
             return _noted(
                 whole,
                 f"The risk and the variance are from all {self.rows:,} rows. The noise floor, "
@@ -52,7 +54,8 @@ class Drawn:
             f"the risk is forecast to be {learning_curve_of(analysis).forecast(self.rows)}.",
         )
 
-    def _on_all_rows(self, model: Any, analysis: Analysis) -> Analysis | None:
+    def _on_all_rows(self, analysis: Analysis) -> Analysis | None:
+        model = analysis.model
         trials = trials_on_partitions(model, self.whole, analysis.setting, analysis.trials.by_row)
         if trials is None:
             return None
@@ -82,7 +85,7 @@ def draw(X: Any, y: Any, options: Options) -> Drawn:
 
     from biasvar.frames.partitions import Partitions  # Dask is optional
 
-    for role in ("time", "groups"):
+    for role in ROLES:
         if not isinstance(options.get(role), str | None):
             raise InputError(f"With a Dask table, {role} must be the name of one of its columns.")
     partitions = Partitions(X, y)

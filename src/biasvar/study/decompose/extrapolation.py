@@ -65,7 +65,8 @@ def _share_by_twin(trials: Trials, points: list[Point], setting: Setting) -> tup
     (earlier, _, share), (real, blur) = (p.share for p in points), _measured_share(trials.levels[0])
     kept = float(np.clip(share / earlier, 0, 1)) if earlier > 0 else 1.0
     stray = real - earlier
-    allowed = blur if setting.sample.independent else 0  # a twin's rows are always independent
+    # A twin's rows are always independent, and weigh alike.
+    allowed = blur if setting.sample.independent and setting.sample.weights is None else 0
     share += kept * np.sign(stray) * max(abs(stray) - allowed, 0)
     # Error that the twin lacks, as from a wild fit far from the rows, splits as the real one did.
     risk = trials.validation.value

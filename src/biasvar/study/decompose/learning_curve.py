@@ -10,10 +10,10 @@ from biasvar.study.decompose.extrapolation import sizes_needed
 from biasvar.study.decompose.forecast import Forecaster, TwinCurve, forecaster
 from biasvar.study.inference.estimate import Estimate
 from biasvar.study.inference.result import UNLISTED, Result
-from biasvar.study.losses.choice import loss_for
 from biasvar.study.losses.loss import Loss, LossWords
 from biasvar.study.noise.floor import check_noise
-from biasvar.study.resampling.setting import Options, prepare
+from biasvar.study.resampling.opening import open_study
+from biasvar.study.resampling.setting import Options
 from biasvar.study.resampling.sums import closed_forms
 
 _GROWTHS = (2, 10)
@@ -22,11 +22,12 @@ _PEAK = 1.25  # times the risk
 
 @dataclass(frozen=True)
 class Outlook:
-    """The risk at more rows, and its change from now as a fraction."""
+    """The risk at more rows, its change from now as a fraction, and any `scoring`'s score."""
 
     rows: int
     risk: Estimate
     change: Estimate
+    score: Estimate | None = None
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -46,6 +47,8 @@ class LearningCurve(Result):
     noise: Estimate
     outlook: tuple[Outlook, ...]
     forecaster: Forecaster = field(metadata=UNLISTED)
+    scoring: str | None = None
+    score: Estimate | None = None
 
     def forecast(self, rows: float) -> Estimate:
         """Estimate the risk of this model when it is trained on that many rows."""
@@ -73,8 +76,8 @@ def learning_curve(
 ) -> LearningCurve:
     """Measure how the risk falls with the rows, and forecast it. The options are `decompose`'s."""
     check_noise(noise)
-    setting = prepare(X, y, loss_for([model], loss), **options)
-    return learning_curve_of(analyse([model], setting, noise)[0])
+    opened = open_study([model], X, y, loss, options)
+    return learning_curve_of(analyse(opened.models, opened.setting, noise, forecasts=True)[0])
 
 
 def twin_curve(analysis: Analysis) -> TwinCurve | None:
@@ -83,6 +86,11 @@ def twin_curve(analysis: Analysis) -> TwinCurve | None:
     rows, shortcut = len(analysis.setting.sample), closed_forms(model, analysis.setting.loss)
     # The bias of plain least squares stays, so with its variance gone there is nothing to find.
     if not plan.growths or (trials.steady and shortcut.basis is not None and not shortcut.alpha):
+        return None
+    if (
+        sum(plan.growths) + (0 if analysis.twinned else 2 * plan.twin_fits)
+        > analysis.setting.fits_left + 0.01
+    ):
         return None
     label, sizes = "Refitting on more rows", [rows * growth for growth in plan.growths]
     near = analysis.twinned or twin.measure(
@@ -107,8 +115,12 @@ def learning_curve_of(analysis: Analysis) -> LearningCurve:
             f"On simulated rows the error was {worst.risk / twin.now.risk:.2g} times as high with "
             f"{worst.rows:,.0f} rows. The forecast does not follow such a peak.",
         )
-    ahead = (growth * rows for growth in _GROWTHS)
-    outlook = [Outlook(more, law.risk(more), law.change(more)) for more in ahead]
+    outlook, score = [], analysis.score
+    for more in (growth * rows for growth in _GROWTHS):
+        change = law.change(more)
+        outlook.append(
+            Outlook(more, law.risk(more), change, score.after(change) if score else None)
+        )
     return LearningCurve(
         model=result.model,
         target=result.target,
@@ -122,5 +134,7 @@ def learning_curve_of(analysis: Analysis) -> LearningCurve:
         noise=result.noise,
         outlook=tuple(outlook),
         forecaster=law,
+        scoring=result.scoring,
+        score=result.score,
         notes=notes,
     )

@@ -27,15 +27,16 @@ class Mixed:
 
 
 class Mixer:
-    def __init__(self, X: Any, features: Features) -> None:
+    def __init__(self, X: Any, features: Features, weights: FloatArray | None = None) -> None:
         self._X, self._features = X, features
         self._pairs = _neighbours(features)
         self._named = [_named_rows(column) for column in read_columns(X)]
-        # Some rows are everyone's neighbour. Sinkhorn's scaling gives each row the same chance, so
-        # that every column keeps its distribution.
+        # Some rows are everyone's neighbour. Sinkhorn's scaling gives each row its own weight's
+        # chance, so that every column keeps its distribution.
         chances = np.ones(self._pairs.shape[1])
         for _ in range(_BALANCING_STEPS):
-            chances /= np.sqrt(np.bincount(self._pairs[0], chances)[self._pairs].prod(axis=0))
+            excess = np.bincount(self._pairs[0], chances) / (1 if weights is None else weights)
+            chances /= np.sqrt(excess[self._pairs].prod(axis=0))
         self._chances = chances / chances.sum()
 
     def draw(self, count: int, rng: np.random.Generator, tested: bool = False) -> Mixed:

@@ -14,6 +14,7 @@ import numpy as np
 from biasvar.errors import InputError
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.study.data.sample import Sample
+from biasvar.study.data.sparse import SparseInputs
 from biasvar.study.data.target import Target
 from biasvar.study.decompose.mixing import Mixed, Mixer
 from biasvar.study.noise.blend import (
@@ -32,6 +33,7 @@ TESTED_ROWS = 2000
 _OUTCOMES = 16  # draws of y at each tested row, so that its noise all but cancels
 _LEAST_POOL = 100  # residuals from which a row's noise is drawn
 _BLOCK_ROWS = 4096
+_DETAIL_RANGE = 0.25, 4.0  # of a positive mean's factor
 
 
 @dataclass(frozen=True)
@@ -118,10 +120,11 @@ class Twin:
 
     @cached_property
     def _mixer(self) -> Mixer:
-        features, rows = self._blend.features, self._blend.rows[self._order]
+        sample, features = self._setting.sample, self._blend.features
+        rows = self._blend.rows[self._order]
         ordered = replace(features, matrix=features.matrix[self._order])
         with one_thread():
-            return Mixer(self._setting.sample.inputs(rows), ordered)
+            return Mixer(sample.inputs(rows), ordered, sample.extras.take(rows).weights)
 
     @cached_property
     def _references(self) -> tuple[Any, float, float]:
@@ -130,12 +133,19 @@ class Twin:
         kept = setting.rng("twin truth").permutation(self._order)[: most_trained(setting)]
         references.set_params(random_state=setting.seed % 2**32)
         with one_thread():
-            return references.fit(blend.features.matrix[kept], y[blend.rows[kept]]), centre, scale
+            weights = setting.sample.extras.take(rows := blend.rows[kept]).weights
+            return references.fit(blend.features.matrix[kept], y[rows], weights), centre, scale
 
     @cached_property
     def _residuals(self) -> FloatArray:
-        Y = self._setting.sample.target.take(self._blend.rows).matrix()
-        return np.asarray(Y - self._blend.held_out)[self._order]
+        """Under a loss of positive predictions, they are shares of those."""
+        Y, held_out = (
+            self._setting.sample.target.take(self._blend.rows).matrix(),
+            self._blend.held_out,
+        )
+        return np.asarray(Y / held_out - 1 if self._setting.loss.positive else Y - held_out)[
+            self._order
+        ]
 
     def _truth(self, mixed: Mixed) -> FloatArray:
         """The references are smoother than the truth: what they miss is in their residuals."""
@@ -148,7 +158,10 @@ class Twin:
             threads=True,
         )
         detail = np.sqrt(self._blend.unlearnt / 2) * self._residuals[mixed.parents].sum(axis=0)
-        return np.asarray(centre + scale * np.concatenate(learners) + detail)
+        smooth = centre + scale * np.concatenate(learners)
+        if self._setting.loss.positive:
+            return np.asarray(smooth * (1 + detail).clip(*_DETAIL_RANGE))
+        return np.asarray(smooth + detail)
 
     def _outcomes(self, truth: FloatArray, count: int, rng: np.random.Generator) -> Any:
         """Draw y so many times for each row: draws × rows."""
@@ -160,18 +173,27 @@ class Twin:
         # Noise is taken from rows with like predictions, so that its size and skew follow them.
         # Rows are matched by rank, and mirrored at the ends, so that each residual is as likely.
         order = np.argsort(self._blend.held_out[self._order, 0], kind="stable")
-        pool = min(max(_LEAST_POOL, len(order) // 10), len(order))
+        if (weights := self._setting.sample.weights) is not None:  # a row recurs by its weight
+            ends = np.cumsum(weights[self._blend.rows[self._order[order]]])
+            order = order[np.searchsorted(ends, np.linspace(0, ends[-1], 10 * len(order), False))]
+        pool = (
+            len(order)
+            * min(max(_LEAST_POOL, len(self._order) // 10), len(self._order))
+            // len(self._order)
+        )
         rank = np.argsort(np.argsort(truth[:, 0], kind="stable")) * len(order) // len(truth)
         offset = rng.integers(pool, size=(count, len(truth)))
         drawn = np.pad(order, (pool // 2, pool), "symmetric")[rank + offset]
-        y = truth[:, 0] + np.sqrt(1 - self._blend.unlearnt) * self._residuals[drawn, 0]
+        noise = np.sqrt(1 - self._blend.unlearnt) * self._residuals[drawn, 0]
+        y = truth[:, 0] * (1 + noise) if self._setting.loss.positive else truth[:, 0] + noise
         return np.clip(y, *_bounds(target.values))
 
     @cached_property
     def _tested(self) -> tuple[Any, Any]:
         rng = self._setting.rng("twin test")
         mixed = self._mixer.draw(TESTED_ROWS, rng, tested=True)
-        return mixed.X, self._outcomes(self._truth(mixed), _OUTCOMES, rng)
+        X = self._sparse(mixed.X)
+        return X.matrix if X else mixed.X, self._outcomes(self._truth(mixed), _OUTCOMES, rng)
 
     def _sample(self, rows: int) -> Sample:
         if rows not in self._samples:
@@ -181,8 +203,22 @@ class Twin:
             if real.classes:
                 given = real.given[np.unique(real.values, return_index=True)[1]][y]
             target = Target(real.name, y, given, real.classes)
-            self._samples[rows] = Sample(mixed.X, target, np.arange(rows))
+            self._samples[rows] = self._like_the_real(mixed, target)
         return self._samples[rows]
+
+    def _like_the_real(self, mixed: Mixed, target: Target) -> Sample:
+        """Give the rows all that a fit takes. They were drawn by weight, and so weigh alike."""
+        real, units = self._setting.sample, np.arange(len(mixed.X))
+        extras = real.extras.take(self._blend.rows[self._order[mixed.parents[0]]])
+        if real.weights is not None:
+            extras = replace(extras, weights=np.full(len(units), real.weights.mean()))
+        groups = real.groups_to_split
+        groups = None if groups is None else units % (groups.max() + 1)
+        return Sample(mixed.X, target, units, groups, None, extras, self._sparse(mixed.X))
+
+    def _sparse(self, X: Any) -> SparseInputs | None:
+        real = self._setting.sample.sparse
+        return real and replace(real, matrix=type(real.matrix)(X))
 
 
 def _bounds(y: FloatArray) -> tuple[float, float]:

@@ -71,7 +71,12 @@ class Measured:
 def mean_of(
     terms: FloatArray, sample: Sample, rows: IntArray, weights: FloatArray | None = None
 ) -> Measured:
-    """Average one term for each of `rows`, which are distinct and ascending."""
+    """Average one term for each of `rows`, which are distinct and ascending.
+
+    Any `weights` multiply the sample's own.
+    """
+    if sample.weights is not None:
+        weights = sample.weights[rows] * (1 if weights is None else weights)
     value = float(np.average(terms, weights=weights))
     shares = np.full(len(terms), 1 / len(terms)) if weights is None else weights / weights.sum()
     influence = []

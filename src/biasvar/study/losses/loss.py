@@ -58,6 +58,8 @@ class Loss:
     quadratic = False  # it is squared error, of numbers or of the classes' indicators
     aims_at_mean = False  # y's mean, or its classes' chances, is a best prediction
     symmetric = False  # renaming the classes changes nothing
+    positive = False  # predictions are above 0, and y scatters in proportion to them
+    objective: tuple[str, float | None] | None = None  # its family and parameter, for a remedy
     signed = True  # variance may lower the error, so the terms are effects on it
 
     def value(self, y: NDArray[Any], predictions: FloatArray) -> FloatArray:
@@ -79,11 +81,14 @@ class Loss:
     def fits_compared(self) -> int:
         return 3 if self.classify else 2  # a vote of two would tie
 
+    def check(self, target: Target) -> None:
+        """Refuse a target that the loss cannot score."""
+
     def predict(self, model: Any, X: Any, target: Target) -> FloatArray:
         if not self.classify:
-            return np.asarray(model.predict(X), dtype=np.float64).reshape(len(X), 1)
+            return np.asarray(model.predict(X), dtype=np.float64).reshape(X.shape[0], 1)
         if self.probabilities and hasattr(model, "predict_proba"):
-            probabilities = np.zeros((len(X), len(target.classes)))
+            probabilities = np.zeros((X.shape[0], len(target.classes)))
             probabilities[:, target.codes(model.classes_)] = model.predict_proba(X)
             return probabilities
         codes = target.codes(model.predict(X))

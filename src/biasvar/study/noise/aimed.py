@@ -38,7 +38,8 @@ class AimedReferences(BaseEstimator):  # type: ignore[misc]
         self.mean = mean
         self.random_state = random_state
 
-    def fit(self, X: FloatArray, y: FloatArray) -> Self:
+    def fit(self, X: FloatArray, y: FloatArray, sample_weight: FloatArray | None = None) -> Self:
+        self._weights = sample_weight
         # So few rows cannot rule a value out: a mean of 0 for counts would lose without bound.
         ends = [np.append(np.full(len(y), end), self.mean) for end in (y.min(), y.max())]
         self._ends = self.loss.best_prediction(np.array(ends))[:, 0]
@@ -73,7 +74,8 @@ class AimedReferences(BaseEstimator):  # type: ignore[misc]
 
     def _references(self, X: FloatArray, values: FloatArray) -> Fit:
         mean, sd = values.mean(), values.std() or 1.0
-        fitted = References(self.label_columns, 0, self.random_state).fit(X, (values - mean) / sd)
+        fitted = References(self.label_columns, 0, self.random_state)
+        fitted.fit(X, (values - mean) / sd, self._weights)
         return lambda rows: mean + sd * fitted.predict(rows)[..., 0]
 
     def _spread(self, X: FloatArray, misses: FloatArray) -> Fit:
@@ -93,7 +95,8 @@ class AimedReferences(BaseEstimator):  # type: ignore[misc]
         self, y: FloatArray, start: FloatArray, direction: FloatArray, to_y: Fit, span: FloatArray
     ) -> float:
         def risk(step: FloatArray) -> FloatArray:
-            return np.atleast_1d(self.loss.score(y, to_y(start + step * direction)).mean())
+            losses = self.loss.score(y, to_y(start + step * direction))
+            return np.atleast_1d(np.average(losses, weights=self._weights))
 
         return float(argmin_between(risk, span.min(keepdims=True).ravel(), span.max()[None])[0])
 

@@ -4,12 +4,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from biasvar.errors import InputError
 from biasvar.frames.features import Features, make_features
 from biasvar.frames.table import read_columns
 from biasvar.numerics.arrays import FloatArray, IntArray
-from biasvar.study.data.sample import LARGE, column_names
+from biasvar.study.data.extras import Extras
+from biasvar.study.data.sample import LARGE, Sample, column_names
+from biasvar.study.data.sparse import SparseInputs
 from biasvar.study.data.target import Target
 from biasvar.study.losses.loss import Loss
 from biasvar.study.noise.stacking import stack_weights
@@ -58,6 +61,8 @@ def fit_references(setting: Setting, thorough: bool = True) -> ReferenceFits:
         place = setting.rng("floor rows").permutation(len(sample))
         panels = [thin(splitter.slices(3), place < 3 * most_trained(setting), place < _MOST_TESTED)]
     features = make_features(read_columns(sample.X), column_names(sample.X))
+    if sample.sparse and sample.sparse.wide:
+        features = replace(features, words=sample.sparse.matrix)
     panels = [require_training_rows(panel) for panel in panels]
     refitted = refit_references(setting, features, panels, "Noise floor")
     rows = refitted[0][0]
@@ -70,16 +75,15 @@ def most_trained(setting: Setting) -> int:
 
 
 def blend_of(fits: ReferenceFits, setting: Setting) -> Blend:
-    target, loss = setting.sample.target.take(fits.rows), setting.loss
-    largest = fits.largest.mean(axis=0, keepdims=True)
-    weights = stack_weights(largest, target.matrix(), setting.sample.units[fits.rows], loss)
+    sample, loss, y = setting.sample, setting.loss, setting.sample.target.values[fits.rows]
+    largest, counts = fits.largest.mean(axis=0, keepdims=True), sample.weights_at(fits.rows)
+    weights = stack_weights(largest, sample, fits.rows, loss)
     held_out = blended(largest, weights)[0]
-    own = stack_weights(fits.disjoint, target.matrix(), setting.sample.units[fits.rows], loss)
-    disjoint = blended(fits.disjoint, own)
-    smaller = float(losses_of(disjoint, target.values, loss).mean()) or 1.0
+    disjoint = blended(fits.disjoint, stack_weights(fits.disjoint, sample, fits.rows, loss))
+    smaller = float(counts @ losses_of(disjoint, y, loss)) or 1.0
     # The error fell by this factor as the rows doubled, and the variance is still to fall.
-    fallen = min(losses_of(held_out[None], target.values, loss).mean() / smaller, 1)
-    steady = np.clip(loss.floor(target.values, disjoint).mean() / smaller, 0, 1)
+    fallen = min(float(counts @ losses_of(held_out[None], y, loss)) / smaller, 1)
+    steady = np.clip(counts @ loss.floor(y, disjoint) / smaller, 0, 1)
     return Blend(fits.features, fits.rows, weights.mean(axis=0), held_out, 1 - fallen * steady)
 
 
@@ -99,15 +103,20 @@ def references_for(setting: Setting, features: Features) -> tuple[Any, Any, floa
     # Printing a fit must not wait for ensembles.
     from biasvar.study.noise.aimed import AimedReferences
     from biasvar.study.noise.references import References
+    from biasvar.study.noise.words import WordReferences
 
     target, loss = setting.sample.target, setting.loss
-    y, plain = target.values, References(features.label_columns, len(target.classes))
-    if loss.classify:
-        return plain, y, 0, 1
-    if loss.quadratic:
-        return plain, np.round((y - y.mean()) / y.std(), 12), y.mean(), y.std()
-    loss.value(y, np.full((len(y), 1), y.mean()))  # refuse a y out of its domain
-    return AimedReferences(features.label_columns, loss, y.mean()), y, 0, 1
+    y, references = target.values, References(features.label_columns, len(target.classes))
+    centre, scale, plain = 0.0, 1.0, loss.classify or loss.quadratic
+    if not plain:
+        loss.value(y, np.full((len(y), 1), y.mean()))  # refuse a y out of its domain
+        references = AimedReferences(features.label_columns, loss, y.mean())
+    elif not loss.classify:
+        y, centre, scale = np.round((y - y.mean()) / y.std(), 12), y.mean(), y.std()
+    if features.words is not None:
+        dense = features.matrix.shape[1]
+        references = WordReferences(references, dense, len(target.classes), plain)
+    return references, y, centre, scale
 
 
 def refit_references(
@@ -116,12 +125,12 @@ def refit_references(
     """Return each panel's tested rows, and their predictions: fits × rows × learners × columns."""
     sample = setting.sample
     references, y, centre, scale = references_for(setting, features)
-    job = Job(
-        references,
-        replace(sample, X=features.matrix, target=Target(sample.target.name, y, y)),
-        lambda model, X, target: model.predict(X),
-        releases_gil=True,
-    )
+    words = None
+    if features.words is not None:
+        words = SparseInputs.of(sparse.hstack([features.matrix, features.words]))
+    target, extras = Target(sample.target.name, y, y), Extras(sample.weights)
+    encoded = Sample(features.matrix, target, sample.units, extras=extras, sparse=words)
+    job = Job(references, encoded, lambda model, X, target: model.predict(X), releases_gil=True)
     panels = [[Split(sample.by_unit(s.train), s.test) for s in panel] for panel in panels]
     refitted = refit(job, panels, setting.workers, setting.rng("references"), label)
     if failures := describe_failures([each for panel in refitted for each in panel]):

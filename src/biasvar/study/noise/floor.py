@@ -1,6 +1,7 @@
 """The noise floor: the error that no model could avoid with these columns."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from numbers import Real
 from typing import Any, Unpack
 
@@ -119,20 +120,24 @@ def floor_of(fits: ReferenceFits, blend: Blend, setting: Setting) -> Floor:
     """Take from the blend's held-out error what its own variance and bias are likely to add."""
     sample, loss, fitted, rows = setting.sample, setting.loss, setting.calibration, fits.rows
     target, units = sample.target.take(rows), sample.units[rows]
-    y, Y = target.values, target.matrix()
-    weights = stack_weights(fits.disjoint, Y, units, loss, fitted.variance_price)
+    y, Y, mean = (
+        target.values,
+        target.matrix(),
+        partial(np.average, weights=sample.weights_at(rows)),
+    )
+    weights = stack_weights(fits.disjoint, sample, rows, loss, fitted.variance_price)
     disjoint = blended(fits.disjoint, weights)
     terms = loss.floor(y, disjoint)
-    steady = float(np.clip(terms.mean() / (losses_of(disjoint, y, loss).mean() or 1), 0, 1))
-    reached = float(losses_of(blend.held_out[None], y, loss).mean())
+    steady = float(np.clip(mean(terms) / (mean(losses_of(disjoint, y, loss)) or 1), 0, 1))
+    reached = float(mean(losses_of(blend.held_out[None], y, loss)))
     likely = reached * steady**fitted.floor_power
     if loss.classify and not loss.probabilities:  # chances are steadier than a count of mistakes
         likely = (likely + float(loss.least_risk(blend.held_out).mean())) / 2
     least = likely * np.exp(-((fitted.floor_reach * blend.unlearnt) ** 2))
-    guess, reach = max(min(terms.mean(), reached) - likely, 0), max(likely - least, 0)
+    guess, reach = max(min(mean(terms), reached) - likely, 0), max(likely - least, 0)
     # Each row's term moves by the same amount, which keeps its noise paired with a model's.
-    move, hidden = np.full(len(rows), likely - terms.mean()), fitted.hidden_share * least
-    if sample.independent and loss.quadratic:
+    move, hidden = np.full(len(rows), likely - mean(terms)), fitted.hidden_share * least
+    if sample.independent and loss.quadratic and sample.weights is None and not sample.wordy:
         cells = label_equal_rows(column.values for column in read_columns(sample.inputs(rows)))
         repeats, pure = _pure_error(cells, Y, units)
         pure *= 0.5 if Y.shape[1] == 2 else 1

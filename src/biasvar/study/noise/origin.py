@@ -46,7 +46,7 @@ class Origin:
             _digest(inputs),
             _digest([target.values]),
             _digest([ordered]),
-            _digest([sample.units]),
+            _digest([sample.units, sample.weights_at(some)]),
             _digest([setting.loss.probe(len(target.classes))]),
             ordered[some],
         )
@@ -63,7 +63,7 @@ class Origin:
         if self.values != other.values:
             return None if self.features == other.features else "other columns"
         if self.units != other.units:
-            return "other groups, times or order of rows"
+            return "other groups, times, weights or order of rows"
         return None if self.inputs == other.inputs else "other columns"
 
     def _unlike(self, other: "Origin") -> bool:

@@ -31,6 +31,7 @@ _BLOCK_ROWS = 4096
 SMOOTH = slice(1, 4)  # of the learners: curves, thresholds and products
 
 Blocks = list[FloatArray]
+Weights = FloatArray | None  # with a mean of 1
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,13 @@ class _Linear:
     coef: list[FloatArray]
 
     @classmethod
-    def fit(cls, blocks: Blocks, Y: FloatArray, penalised: bool = True) -> Self:
+    def fit(cls, blocks: Blocks, Y: FloatArray, weights: Weights, penalised: bool = True) -> Self:
         F, widths = np.hstack(blocks), [block.shape[1] for block in blocks]
-        centre = F.mean(axis=0)
+        centre = np.average(F, 0, weights)
         F -= centre
         groups = np.repeat(np.arange(len(blocks)), widths) if penalised else None
         solve = fit_grouped_softmax if Y.shape[1] > 1 else fit_grouped_ridge
-        intercept, coef = solve(F, Y, groups)
+        intercept, coef = solve(F, Y, groups, weights)
         return cls(intercept - centre @ coef, np.split(coef, np.cumsum(widths)[:-1]))
 
     def score(self, blocks: Blocks) -> FloatArray:
@@ -101,7 +102,9 @@ def _by_relevance(numbers: FloatArray, Y: FloatArray) -> IntArray:
 class Additive:
     """Lines and curves of single columns. It also turns each label into a learned number."""
 
-    def __init__(self, X: FloatArray, Y: FloatArray, label_columns: int) -> None:
+    def __init__(
+        self, X: FloatArray, Y: FloatArray, label_columns: int, weights: Weights = None
+    ) -> None:
         self.first_label = X.shape[1] - label_columns
         self.lined = _by_relevance(X[:, : self.first_label], Y)[:_MOST_LINES]
         self.curved = self.lined[:_MOST_CURVED]
@@ -110,9 +113,9 @@ class Additive:
         count = 30 if len(self.curved) <= 3 else 12 if len(self.curved) <= 12 else 8
         self.waves = _waves(X[:, self.curved], count)
         lines, waves = self.blocks(X)
-        self.plain = _Linear.fit(lines, Y, penalised=False)
-        self.sparse = _Linear.fit(lines, Y)
-        self.curves = _Linear.fit(lines + waves, Y)
+        self.plain = _Linear.fit(lines, Y, weights, penalised=False)
+        self.sparse = _Linear.fit(lines, Y, weights)
+        self.curves = _Linear.fit(lines + waves, Y, weights)
         self.index = _summary(self.sparse.score(lines))
         self.effects = [_summary(scores) for scores in self._label_scores(lines)]
         strength = self.curves.strength(lines + waves)
@@ -147,12 +150,15 @@ class References(BaseEstimator):  # type: ignore[misc]
         self.classes = classes
         self.random_state = random_state
 
-    def fit(self, X: FloatArray, y: Any) -> Self:
+    def fit(self, X: FloatArray, y: Any, sample_weight: Weights = None) -> Self:
         order = np.random.default_rng(self.random_state).permutation(len(y))
         X, y = X[order], y[order]
+        self._weights = (
+            None if sample_weight is None else (sample_weight / sample_weight.mean())[order]
+        )
         Y = np.eye(self.classes)[y] if self.classes else y[:, None]
         self._mean, self._rows = Y.mean(axis=0), len(Y)
-        self._additive = additive = Additive(X, Y, self.label_columns)
+        self._additive = additive = Additive(X, Y, self.label_columns, self._weights)
         lines, waves = additive.blocks(X)
         numbers, index = additive.numbers(X, lines), additive.index(additive.sparse.score(lines))
         strength = np.maximum(additive.strength, self._fit_thresholds(numbers, lines, Y))
@@ -160,7 +166,7 @@ class References(BaseEstimator):  # type: ignore[misc]
         self._relevance = np.sqrt(strength[self._joint] / (strength.max() + 1e-12))
         self._index_waves = _waves(index[:, None], 8)
         joint = np.column_stack([numbers[:, self._joint], index])
-        self._products = _Linear.fit(lines + waves + self._joint_blocks(joint), Y)
+        self._products = _Linear.fit(lines + waves + self._joint_blocks(joint), Y, self._weights)
         scales = np.append(0.05 + 0.45 * self._relevance, 0.2)
         self._process = fit_gaussian_process(joint, Y - self._mean, scales)
         self._fit_boosting(numbers, y)
@@ -225,7 +231,7 @@ class References(BaseEstimator):  # type: ignore[misc]
         margin = 0.3 * np.ptp(values, axis=0)  # products of lines must not run far off the data
         self._term_range = values.min(axis=0) - margin, values.max(axis=0) + margin
         blocks = lines + _each(values)
-        self._thresholds = _Linear.fit(blocks, Y)
+        self._thresholds = _Linear.fit(blocks, Y, self._weights)
         strength = np.zeros(numbers.shape[1])
         sizes = self._thresholds.strength(blocks)[len(lines) :]
         for term, size in zip(self._terms, sizes, strict=True):
@@ -251,7 +257,7 @@ class References(BaseEstimator):  # type: ignore[misc]
             max_bins=int(np.clip(len(y) / 4, 32, 255)),
             early_stopping=False,
             random_state=self.random_state,
-        ).fit(numbers, y)
+        ).fit(numbers, y, self._weights)
 
     def _boost(self, numbers: FloatArray) -> FloatArray:
         if not self.classes:

@@ -6,22 +6,25 @@ import numpy as np
 from scipy.optimize import minimize
 
 from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.study.data.sample import Sample
 from biasvar.study.losses.loss import Loss
 
 _FOLDS = 5
 
 
 def stack_weights(
-    fits: FloatArray, Y: FloatArray, units: IntArray, loss: Loss, variance_price: float = 1.0
+    fits: FloatArray, sample: Sample, tested: IntArray, loss: Loss, variance_price: float = 1.0
 ) -> FloatArray:
-    """Return convex weights, rows × learners, from fits × rows × learners × columns of Y.
+    """Return convex weights, rows × learners, from fits × `tested` rows × learners × columns.
 
     A price of variance below 1 favours the learners with little bias. It needs several fits.
     Weights chosen on the rows that they are judged on give too low a floor, and weights chosen on
     other rows too high a one, by about as much. Each row gets the mean of the two.
     """
-    fold = units % _FOLDS
+    fold, Y = sample.units[tested] % _FOLDS, sample.target.take(tested).matrix()
+    counts = sample.weights_at(tested)
     if loss.classify or loss.quadratic:
+        fits, Y = fits * np.sqrt(counts)[:, None, None], Y * np.sqrt(counts)[:, None]
         parts = (fold == i for i in range(_FOLDS))
         costs = np.array([_cost(fits[:, rows], Y[rows], variance_price) for rows in parts])
         total = costs.sum(axis=0)
@@ -29,7 +32,7 @@ def stack_weights(
     else:
         means = fits.mean(axis=0)[..., 0]
         kept = (fold != i for i in range(_FOLDS + 1))  # the last keeps every row
-        weights = [_least_loss(loss, means[rows], Y[rows, 0]) for rows in kept]
+        weights = [_least_loss(loss, means[rows], Y[rows, 0], counts[rows]) for rows in kept]
     blended: FloatArray = (np.array(weights) + weights[-1])[fold] / 2
     return blended
 
@@ -50,9 +53,10 @@ def _least_form(cost: FloatArray) -> FloatArray:
     return _least_on_simplex(lambda w: (w @ cost @ w, 2 * cost @ w), np.eye(len(cost))[best])
 
 
-def _least_loss(loss: Loss, learners: FloatArray, y: FloatArray) -> FloatArray:
+def _least_loss(loss: Loss, learners: FloatArray, y: FloatArray, counts: FloatArray) -> FloatArray:
     """Weigh the learners, each the mean of its fits, by the loss itself."""
-    alone = loss.score(y, learners.T[..., None]).mean(axis=1)
+    shares = counts / counts.sum()
+    alone = loss.score(y, learners.T[..., None]) @ shares
     start = np.eye(len(alone))[np.argmin(alone)]
     # A step within the learners' own range stays where the loss has a value.
     low, high, unit = learners.min(axis=1), learners.max(axis=1), alone.min() + 1e-300
@@ -62,7 +66,7 @@ def _least_loss(loss: Loss, learners: FloatArray, y: FloatArray) -> FloatArray:
         points = np.array([blend, blend + 0.01 * (high - blend), blend + 0.01 * (low - blend)])
         here, above, below = loss.value(y, points[..., None]) / unit
         slope = (above - below) / (0.01 * (high - low) + 1e-300)
-        return here.mean(), slope @ (learners - blend[:, None]) / len(y)
+        return here @ shares, (slope * shares) @ (learners - blend[:, None])
 
     return _least_on_simplex(risk, start)
 

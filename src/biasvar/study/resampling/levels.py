@@ -10,7 +10,12 @@ from biasvar.errors import InputError
 from biasvar.numerics.arrays import BoolArray, FloatArray
 from biasvar.study.inference.measured import mean_of
 from biasvar.study.resampling.plan import Plan
-from biasvar.study.resampling.refit import Refit, describe_failures, stack_predictions
+from biasvar.study.resampling.refit import (
+    Refit,
+    describe_failures,
+    stack_outputs,
+    stack_predictions,
+)
 from biasvar.study.resampling.setting import Setting
 from biasvar.study.resampling.splits import Panel, Split
 from biasvar.study.resampling.trials import Level, RowTerms, Trials, rows_met, spread_between
@@ -38,9 +43,12 @@ def try_model(model: Any, setting: Setting, plan: Plan, label: str = "Refitting"
     usable = [size for size in smaller if _all_fitted(size) and _mostly_tested(size, len(sample))]
     levels = [_level(size, setting, held_out[0], row_loss)[0] for size in (whole, folds, *usable)]
     level, variance = _level(largest, setting, held_out[0], row_loss, hands)
-    by_row = RowTerms(held_out, row_loss, variance)
+    fewer = (stack_predictions(size[0], len(sample))[1][0] for size in (largest, *usable))
+    filled = [np.where(np.isnan(each), held_out[0], each) for each in fewer]
+    by_row = RowTerms(held_out, row_loss, variance, stack_outputs(folds[0]), filled)
     notes = _failure_notes(attempts, len(usable) < len(smaller), hands) + _warning_notes(attempts)
     trials = Trials.of([*levels[:2], level, *levels[2:]], lambda: by_row, notes)
+    trials = replace(trials, tuned=attempts[0].tuned)
     if not _peaks(trials):
         return trials
     panel = setting.splitter("finer folds").folds(_FINER_FOLDS)
@@ -134,7 +142,8 @@ def _level(
         terms[~tested] = terms[tested].mean()
         risk += losses / len(panels)
         variance += terms / len(panels)
-        by_split += [terms[r.split.test].mean() for r in panel if tested[r.split.test].any()]
+        tests = (refit.split.test for refit in panel if tested[refit.split.test].any())
+        by_split += [np.average(terms[test], weights=sample.weights_at(test)) for test in tests]
     measured = mean_of(variance, sample, rows)
     if hands > 2:  # the jackknife is an upper bound, and the plain disagreement a lower one
         measured = measured.with_error(measured.value * (1 - 1 / (hands - 1)) / 1.96)

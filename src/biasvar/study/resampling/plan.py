@@ -10,6 +10,8 @@ from biasvar.study.resampling.setting import Setting
 from biasvar.study.resampling.splits import Panel, Split, require_training_rows
 
 _FEWEST_FOLDS = 3  # with two, a third of a fold's training rows is less than the largest slice
+_LEAN_COST = 6.0  # three folds, their halves and one size of slices
+_REMEDIES_COST = 16.0  # four, on five folds
 _MOST_GROWTH = 8.0
 _LEAST_GROWTH = 3.0  # that tells the curve's shape
 _USUAL_TWIN_ROWS = 20_000  # a larger twin fit is at most four times the table
@@ -50,18 +52,19 @@ class Plan:
         return replace(self, growths=(growth**0.5, growth) if growth >= _LEAST_GROWTH else ())
 
 
-def plan_refits(setting: Setting, budget: float = np.inf) -> Plan:
+def plan_refits(setting: Setting, reserved: float = 0.0) -> Plan:
     """Small tables get more fits, since there the luck of a split matters and fits are cheap.
 
-    To meet a budget, extra rounds go first, then extra folds, the twin's larger sizes, the twin,
-    more folds, and then the smallest sizes.
+    To meet the budget, less what is `reserved`, extra rounds go first, then extra folds, the
+    twin's larger sizes, the twin, more folds, and then the smallest sizes.
     """
-    sample = setting.sample
+    sample, budget = setting.sample, setting.fits_left - reserved
     rows, small = len(sample), len(sample) <= 500
     rounds, folds = (2, 10) if small else (1, 5)
     slices = [5, 10] if sample.unit_count >= 10 else [5]
     room = min(_MOST_TWIN_ROWS, _MOST_TWIN_CELLS / len(column_names(sample.X))) / rows
     twin_fits = 3 if rows <= LARGE else setting.loss.fits_compared
+    room *= not sample.wordy  # mixed rows would repeat their parents' texts
     twin_fits *= room >= twin_fits
     growth = float(np.clip(_USUAL_TWIN_ROWS / rows, 4, min(_MOST_GROWTH, room))) * (room >= 4)
     while True:
@@ -81,7 +84,16 @@ def plan_refits(setting: Setting, budget: float = np.inf) -> Plan:
         elif slices:
             slices.pop()
         else:
-            raise InputError(f"{budget:g} fits are too few. Allow {np.ceil(plan.cost()):g}.")
+            raise InputError(
+                f"budget={setting.budget:g} is too few fits. "
+                f"Allow {np.ceil(plan.cost() + setting.budget - budget - 1e-9):g}."
+            )
+
+
+def fits_for_remedies(fits_left: float) -> float:
+    """Under a budget, remedies get half of what a lean plan leaves, or enough to try one."""
+    spare, one = fits_left - _LEAN_COST, _FEWEST_FOLDS - 1
+    return float(np.clip(spare / 2, one, _REMEDIES_COST)) if spare >= one else 0.0
 
 
 def _deal(setting: Setting, rounds: int, folds: int, slices: list[int]) -> list[list[Panel]]:
@@ -89,4 +101,5 @@ def _deal(setting: Setting, rounds: int, folds: int, slices: list[int]) -> list[
     sizes = [[[Split(everything, everything)]]]
     for parts in (1, setting.loss.fits_compared):
         sizes.append([require_training_rows(splitter.folds(folds, parts)) for _ in range(rounds)])
+    sizes[1][0] = [replace(split, scored=True) for split in sizes[1][0]]
     return sizes + [[splitter.slices(count) for _ in range(rounds)] for count in slices]

@@ -3,13 +3,15 @@
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
 from biasvar.errors import InputError, unknown_name
-from biasvar.study.data.sample import Sample, check_sample
+from biasvar.study.data.sample import ROLES, Sample, check_sample
 from biasvar.study.inference.calibration import Calibration
+from biasvar.study.inference.scores import Metric, Scoring, as_metric
 from biasvar.study.losses.loss import Loss
 from biasvar.study.resampling.refit import Job, Refit, refit
 from biasvar.study.resampling.splits import Panel, Splitter
@@ -22,6 +24,11 @@ class Options(TypedDict, total=False):
     groups: Any
     time: Any
     gap: Any
+    sample_weight: Any
+    fit_params: Mapping[str, Any] | None
+    scoring: Scoring | None
+    budget: float | None
+    tune_once: bool
     n_jobs: int | None
     random_state: int | None
     progress: bool | None
@@ -29,12 +36,28 @@ class Options(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Setting:
+    """The `budget` counts fits to the table's `rows`, of which the sample may be a part."""
+
     sample: Sample
     loss: Loss
     seed: int
     workers: Workers
     options: Mapping[str, str]
     calibration: Calibration = field(default_factory=Calibration)
+    metric: Metric | None = None
+    budget: float = np.inf
+    rows: int = 1
+    notes: tuple[str, ...] = ()
+
+    @property
+    def fits_left(self) -> float:
+        """What is left of the budget, in fits to the whole sample."""
+        if self.budget == np.inf:
+            return np.inf
+        return (self.budget * self.rows - self.workers.pace.fitted) / len(self.sample)
+
+    def affords(self, panel: Panel, fits_each: float = 1.0) -> bool:
+        return fits_each * sum(len(s.train) for s in panel) / len(self.sample) <= self.fits_left
 
     def rng(self, purpose: str) -> np.random.Generator:
         """Each purpose has its own stream, so that no part's draws depend on another's."""
@@ -76,20 +99,29 @@ def prepare(X: Any, y: Any, loss: Loss, **options: Unpack[Options]) -> Setting:
     for name in options:
         if name not in Options.__annotations__:
             raise unknown_name("option", name, ["loss", "noise", *Options.__annotations__])
-    sample = check_sample(
-        X, y, loss.classify, options.get("groups"), options.get("time"), options.get("gap")
-    )
+    sample = check_sample(X, y, loss.classify, options)
+    loss.check(sample.target)
     if loss.classify and not loss.symmetric:
         sample = replace(sample, target=sample.target.in_sorted_order())
     told = {
         name: given if isinstance(given, str) else "given as values"
-        for name in ("time", "groups")
+        for name in ROLES
         if (given := options.get(name)) is not None
     }
     if sample.timeline is not None:
         told["gap"] = str(options.get("gap") or int(sample.timeline.gap))
+    if (budget := options.get("budget")) is None:
+        budget = np.inf
+    elif isinstance(budget, Real) and budget > 0:
+        told["budget"] = f"{budget:g}"
+    else:
+        raise InputError(f"budget must be a number of fits, not {budget!r}.")
     workers = Workers(options.get("n_jobs"), options.get("progress"))
-    return Setting(sample, loss, check_seed(options.get("random_state", 0)), workers, told)
+    seed, metric = (
+        check_seed(options.get("random_state", 0)),
+        as_metric(options.get("scoring"), sample),
+    )
+    return Setting(sample, loss, seed, workers, told, Calibration(), metric, budget, len(sample))
 
 
 def check_seed(random_state: int | None) -> int:

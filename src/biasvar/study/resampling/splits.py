@@ -1,7 +1,7 @@
 """Splits are row indices. Only the splitter knows how rows depend on one another."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,13 +11,15 @@ from biasvar.study.data.sample import Sample
 
 _MOST_FITS_A_ROW = 3  # more would cost predictions and add little
 _GROUP_HANDS = 3
-_FORWARD_STEPS = 5
 
 
 @dataclass(frozen=True)
 class Split:
+    """If it is `scored`, a classifier's ranking and decisions are read too."""
+
     train: IntArray
     test: IntArray
+    scored: bool = False
 
 
 Panel = list[Split]
@@ -68,7 +70,7 @@ class Splitter:
             return []
         halves = split.test[first], split.test[~first]
         return [
-            Split(self._apart(np.union1d(split.train, other), test), test)
+            Split(self._apart(np.union1d(split.train, other), test), test, split.scored)
             for test, other in (halves, halves[::-1])
         ]
 
@@ -80,10 +82,10 @@ class Splitter:
         tested = (ahead > 0) & (ahead <= _MOST_FITS_A_ROW)
         return [s for i in range(count) for s in self._splits([part == i], tested[i][part])]
 
-    def forward(self) -> Panel:
+    def forward(self, count: int) -> Panel:
         """Walk through the later half of the timeline, training on all that came before."""
         blocks = np.arange(self._sample.unit_count)
-        steps = [s for s in np.array_split(blocks[len(blocks) // 2 :], _FORWARD_STEPS) if len(s)]
+        steps = [s for s in np.array_split(blocks[len(blocks) // 2 :], count) if len(s)]
         units = self._sample.units
         return [s for step in steps for s in self._splits([units < step[0]], np.isin(units, step))]
 
@@ -140,5 +142,7 @@ def require_training_rows(panel: Panel) -> Panel:
 
 def thin(panel: Panel, trained: BoolArray, tested: BoolArray) -> Panel:
     """Keep only the marked rows on each side."""
-    splits = (Split(s.train[trained[s.train]], s.test[tested[s.test]]) for s in panel)
+    splits = (
+        replace(s, train=s.train[trained[s.train]], test=s.test[tested[s.test]]) for s in panel
+    )
     return [split for split in splits if len(split.test)]

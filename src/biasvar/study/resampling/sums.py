@@ -28,6 +28,7 @@ from biasvar.numerics.sums.rows import Block, Rows
 from biasvar.study.data.sample import LARGE, Sample
 from biasvar.study.data.target import Target
 from biasvar.study.inference.measured import mean_from_sums
+from biasvar.study.inference.scores import outputs_of
 from biasvar.study.losses.loss import Loss
 from biasvar.study.resampling.plan import Plan, plan_refits
 from biasvar.study.resampling.setting import Setting
@@ -83,7 +84,7 @@ def trials_in_memory(models: list[Any], setting: Setting, plan: Plan) -> list[Tr
     """Return what plain refits would give, to rounding, or None for a model that needs them."""
     sample = setting.sample
     found: list[Trials | None] = [None] * len(models)
-    if sample.unit_count <= LARGE or sample.timeline is not None:
+    if sample.unit_count <= LARGE or sample.timeline is not None or sample.extras or sample.sparse:
         return found
     shortcuts = [closed_forms(model, setting.loss) for model in models]
     # A polynomial's sums hold those of every lower degree.
@@ -173,8 +174,9 @@ def _by_row(design: _Design, sample: Sample, folds: _Fits, halves: _Fits) -> Row
     residuals[:, sample.by_bundle] = np.hstack(
         [vectors[:, bundle] @ design.block(bundle).T for bundle in range(len(design.sizes))]
     )
-    held_out = (sample.target.values - residuals[0])[None, :, None]
-    return RowTerms(held_out, residuals[0] ** 2, residuals[1:].var(axis=0, ddof=1))
+    held_out, half = (sample.target.values - residuals[:2])[..., None]
+    variance = residuals[1:].var(axis=0, ddof=1)
+    return RowTerms(held_out[None], residuals[0] ** 2, variance, outputs_of(held_out), [half])
 
 
 def trials_on_partitions(
@@ -194,7 +196,10 @@ def trials_on_partitions(
     # The study's own plan, for rows that no class or copy ties together.
     target = replace(sample.target, classes=())
     sample = replace(sample, units=np.arange(len(sample)), target=target)
-    plan, count = plan_refits(replace(setting, sample=sample)), len(sample.bundle_sizes)
+    plan, count = (
+        plan_refits(replace(setting, sample=sample, budget=np.inf)),
+        len(sample.bundle_sizes),
+    )
 
     def by_bundle(function: Callable[[int, Block], Any]) -> Any:
         return rows.sum_pieces(partial(_by_bundle, function, setting.seed, count), operator.add)

@@ -1,7 +1,8 @@
 """What a model's refits showed, however they were made."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,11 +30,16 @@ class Level:
 
 @dataclass(frozen=True)
 class RowTerms:
-    """Each row's cross-validated predictions (one a round) and loss, and its variance."""
+    """Each row's cross-validated predictions (one a round) and loss, and its variance.
+
+    `outputs` are the first round's. `smaller` has a prediction for each row from each smaller size.
+    """
 
     held_out: FloatArray
     loss: FloatArray
     variance: FloatArray
+    outputs: FloatArray
+    smaller: list[FloatArray]
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,7 @@ class Trials:
     """Cross-validation, the fit to all rows, and the smaller sizes, largest first.
 
     `by_row` is a function, because closed forms need no pass over the rows until it is called.
+    `tuned` is what a search chose on all the rows.
     """
 
     validation_rows: float
@@ -49,6 +56,7 @@ class Trials:
     levels: list[Level]
     by_row: Callable[[], RowTerms]
     notes: list[str]
+    tuned: dict[str, Any] = field(default_factory=dict)
 
     @property
     def steady(self) -> bool:

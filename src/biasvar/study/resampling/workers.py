@@ -19,7 +19,7 @@ from sklearn import config_context, get_config
 from biasvar.errors import InputError
 from biasvar.numerics.runtime.held import held
 from biasvar.study.resampling.one_thread import one_thread
-from biasvar.study.resampling.progress import ProgressBar
+from biasvar.study.resampling.progress import Pace, ProgressBar
 
 _WORTH_PROCESSES_SECONDS = 5.0  # starting them takes about half of this
 _BATCH_SECONDS = 0.5
@@ -33,6 +33,7 @@ Output = TypeVar("Output")
 class Workers:
     n_jobs: int | None
     progress: bool | None
+    pace: Pace = field(default_factory=Pace, init=False)
     _processes_started: bool = field(default=False, init=False)
     _cluster: Any = field(default=None, init=False)
 
@@ -43,11 +44,20 @@ class Workers:
             raise InputError(f"n_jobs must be a count of workers, or -1, not {self.n_jobs!r}.")
 
     def map(
-        self, work: Callable[[Task], Output], tasks: list[Task], label: str, threads: bool = False
+        self,
+        work: Callable[[Task], Output],
+        tasks: list[Task],
+        label: str,
+        threads: bool = False,
+        sizes: list[int] | None = None,
     ) -> list[Output]:
-        """Do the tasks in order. `threads` says that the work releases the GIL."""
+        """Do the tasks in order. `threads` says that the work releases the GIL.
+
+        `sizes` are the rows to which each task fits the user's model.
+        """
         outcomes: list[Output] = []
         work = partial(_configured, get_config(), work)
+        start = time.monotonic() - self.pace.seconds
         # The outer contexts restore process-wide state that worker threads would race on.
         with (
             ProgressBar(label, len(tasks), self.progress) as bar,
@@ -55,8 +65,11 @@ class Workers:
             held("warnings", warnings.catch_warnings),
         ):
             for batch in self._batches(work, tasks, threads):
+                if sizes:
+                    self.pace.fitted += sum(sizes[len(outcomes) : len(outcomes) + len(batch)])
+                    self.pace.seconds = time.monotonic() - start
                 outcomes += batch
-                bar.advance(len(batch))
+                bar.advance(len(batch), self.pace.outlook())
         return outcomes
 
     def _batches(

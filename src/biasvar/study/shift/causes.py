@@ -8,7 +8,8 @@ import numpy as np
 from biasvar.errors import InputError
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.study.data.copies import renumbered
-from biasvar.study.data.sample import Sample, take_rows
+from biasvar.study.data.extras import Extras, take_rows
+from biasvar.study.data.sample import Sample, column_names
 from biasvar.study.decompose.analysis import Analysis
 from biasvar.study.inference.estimate import Estimate
 from biasvar.study.inference.measured import Measured, exactly, mean_of
@@ -62,20 +63,25 @@ def deployed_shift(model: Any, analysis: Analysis, deployed: Deployed) -> Shift:
     old, new = (np.sort(rng.permutation(n)[:MOST_COMPARED]) for n in (len(sample), count))
     units = renumbered(np.append(sample.units[old], sample.unit_count + deployed.units[new]))
     eras = Eras(
-        list(analysis.result.features),
+        column_names(sample.X),
         joint_columns(sample.inputs(old), take_rows(deployed.X, new)),
         np.arange(len(old) + len(new)) >= len(old),
         units,
         units,
+        None
+        if deployed.weights is None
+        else np.append(sample.weights_at(old), deployed.weights[new]),
     )
     if deployed.target is None:
         return _from_inputs_alone(analysis, eras, old, count)
     whole = Split(np.arange(len(sample)), np.arange(count))
-    refit = setting.attempt(model, [[whole]], "Deployed rows", deployed.X)[0][0]
+    refit = setting.attempt(model, [[whole]], "Deployed rows", deployed.fed)[0][0]
     if refit.failure:
         raise InputError(f"The model could not predict the deployed rows: {refit.failure}")
+    setting.loss.check(deployed.target)
     losses = setting.loss.value(deployed.target.values, refit.predictions)
-    there = mean_of(losses, Sample(deployed.X, deployed.target, deployed.units), np.arange(count))
+    theirs = Sample(deployed.X, deployed.target, deployed.units, extras=Extras(deployed.weights))
+    there = mean_of(losses, theirs, np.arange(count))
     ends = there.estimate()
     error = exactly(there.value, sample).with_error((ends.high - ends.low) / 2 / 1.96)
     residual = np.concatenate(
@@ -111,7 +117,9 @@ def find_causes(
         parts = Estimate(whole.value, low, high), Estimate(0, low, high)
         return ShiftCauses(source, rows, *parts, moved, (), outside, False)
     overlap = np.where(eras.new, 1 - chance, chance) + 1e-9
-    joint = Sample(None, analysis.setting.sample.target, eras.error_units)
+    joint = Sample(
+        None, analysis.setting.sample.target, eras.error_units, extras=Extras(eras.weights)
+    )
 
     def rise(weights: FloatArray) -> Measured:
         old, new = np.flatnonzero(~eras.new), np.flatnonzero(eras.new)

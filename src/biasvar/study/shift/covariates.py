@@ -43,6 +43,7 @@ class Eras:
     new: BoolArray
     units: IntArray
     error_units: IntArray
+    weights: FloatArray | None
 
     def chance_of_new(self, setting: Setting) -> FloatArray:
         """Cross-fit the chance that a row with its inputs is new, were the sides equally many."""

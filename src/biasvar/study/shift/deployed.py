@@ -9,12 +9,13 @@ import numpy as np
 from biasvar.errors import InputError
 from biasvar.frames.columns import Column
 from biasvar.frames.encoding import ColumnType
-from biasvar.frames.inputs import as_frame, check_inputs
+from biasvar.frames.inputs import as_frame
 from biasvar.frames.table import as_table, read_columns
 from biasvar.frames.vectors import require_same_order
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.study.data.copies import renumbered
-from biasvar.study.data.sample import Sample, column_names, side_column
+from biasvar.study.data.extras import check_weights
+from biasvar.study.data.sample import Sample, column_names, readable, side_column
 from biasvar.study.data.target import Target, read_target
 from biasvar.study.data.timeline import time_blocks
 from biasvar.study.resampling.setting import Options
@@ -26,21 +27,41 @@ _NEGLIGIBLE = 1e-3  # of a column's range
 
 @dataclass(frozen=True)
 class Deployed:
-    """`target` is None for rows without labels. Units are as in a `Sample`."""
+    """`target` is None for rows without labels. The rest is as in a `Sample`."""
 
     X: Any
     target: Target | None
     units: IntArray
+    weights: FloatArray | None
+    fed: Any  # X as the model takes it
 
 
 def check_deployed(deployed: Any, sample: Sample, options: Options) -> Deployed:
     X, y = deployed if isinstance(deployed, tuple) and len(deployed) == 2 else (deployed, None)
-    given = check_inputs(X)
+    sparse = None
+    if sample.sparse:
+        sparse = replace(sample.sparse, matrix=type(sample.sparse.matrix)(X))
+        if (have := sparse.matrix.shape[1]) != (need := sample.sparse.matrix.shape[1]):
+            raise InputError(f"The deployed rows have {have:,} columns, but X has {need:,}.")
+    given = readable(X, sparse)
+    if isinstance(sample.X, np.ndarray) and sample.X.ndim == 1:  # texts, which stay flat
+        given = np.asarray(given).ravel()
     X = _same_columns(given, sample.X)
     if len(X) < _FEWEST_ROWS:
         raise InputError(f"Too few deployed rows: {len(X)}. Measuring shift needs {_FEWEST_ROWS}.")
     require_same_order(X, y, "the deployed y")
-    return Deployed(X, None if y is None else _target(y, sample, len(X)), _units(given, options))
+    target, fed = None if y is None else _target(y, sample, len(X)), sparse.matrix if sparse else X
+    return Deployed(X, target, _units(given, options), _weights(given, options), fed)
+
+
+def _weights(X: Any, options: Options) -> FloatArray | None:
+    name = options.get("sample_weight")
+    if name is not None and not (isinstance(name, str) and name in column_names(X)):
+        raise InputError(
+            "The deployed rows need weights too. Put the weights in a column of both tables, and "
+            "pass its name as sample_weight."
+        )
+    return check_weights(side_column(X, name, "sample_weight"))
 
 
 def _same_columns(X: Any, trained: Any) -> Any:

@@ -9,7 +9,7 @@ from biasvar.errors import InputError
 from biasvar.frames.table import read_columns
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.study.data.copies import renumbered
-from biasvar.study.data.sample import FEWEST_ROWS, FEWEST_UNITS, Sample
+from biasvar.study.data.sample import FEWEST_ROWS, FEWEST_UNITS, Sample, column_names
 from biasvar.study.data.target import check_learnable
 from biasvar.study.data.timeline import Timeline, time_blocks
 from biasvar.study.decompose.analysis import Analysis, analyse
@@ -18,11 +18,17 @@ from biasvar.study.inference.estimate import Estimate
 from biasvar.study.inference.measured import Measured, exactly, mean_of
 from biasvar.study.noise.floor import NoiseFloor
 from biasvar.study.resampling.levels import predict_held_out, require_success
+from biasvar.study.resampling.plan import fits_for_remedies
 from biasvar.study.resampling.refit import describe_failures, stack_predictions
+from biasvar.study.resampling.setting import Setting
 from biasvar.study.resampling.splits import Panel, require_training_rows
 from biasvar.study.resampling.trials import Trials
 from biasvar.study.shift.causes import MOST_COMPARED, Shift, ShiftCauses, find_causes
 from biasvar.study.shift.covariates import Eras
+from biasvar.study.shift.deployed import Deployed
+
+_MOST_STEPS = 5
+_USUAL_COST = 8.0  # the walk, and ten folds of the earlier half
 
 
 @dataclass(frozen=True)
@@ -46,11 +52,22 @@ class _Walk:
             baseline, self.sample, first
         )
         terms = np.zeros(len(self.sample))
-        terms[later] += self.losses[later] / len(later)
-        terms[first] -= baseline / len(first)
+        for rows, values in ((later, self.losses[later]), (first, -baseline)):
+            weights = self.sample.weights_at(rows)
+            terms[rows] += values * weights / weights.sum()
         # Blocks that differ for good are the signal here, and must not count as chance.
         error, memory = self.timeline.error_of_sum(terms, self.seam)
         return (rise * min(error / (rise.error or 1), 1.2)).at(rise.value), memory
+
+
+def fits_for_shift(setting: Setting, deployed: Deployed | None) -> float:
+    """Under a budget, a walk gets half of what a bare split does not need, or its first step."""
+    if deployed is not None:
+        return float(deployed.target is not None)
+    if setting.sample.timeline is None:
+        return 0.0
+    step = sum(len(split.train) for split in setting.splitter("forward").forward(1))
+    return float(np.clip((setting.fits_left - 5) / 2, step / len(setting.sample), _USUAL_COST))
 
 
 def later_shift(
@@ -64,7 +81,8 @@ def later_shift(
     setting, by_row = analysis.setting, analysis.trials.by_row()
     sample, timeline = setting.sample, setting.sample.timeline
     assert timeline is not None
-    panel = require_training_rows(setting.splitter("forward").forward())
+    walks = [setting.splitter("forward").forward(steps) for steps in range(_MOST_STEPS, 0, -1)]
+    panel = require_training_rows(next(filter(setting.affords, walks), walks[-1]))
     refits = setting.attempt(model, [panel], "Walking forward")[0]
     rows, (later,) = stack_predictions(refits, len(sample))
     seam, rows = int(rows[0]), rows[~np.isnan(later).any(axis=1)]
@@ -77,8 +95,10 @@ def later_shift(
     try:
         earlier = replace(setting, sample=_first_rows(sample, timeline, seam))
         folds = require_training_rows(earlier.splitter("splits").folds(10))
+        if not earlier.affords(folds):
+            raise InputError("The budget has no room for these fits.")
         before = predict_held_out(model, earlier, folds, "The earlier half")
-    except InputError:  # too little to learn from alone
+    except InputError:  # too little to learn from alone, or too few fits
         earlier, before = setting, by_row.held_out[0, :seam]
     # Rows without a prediction do not count, but need one that the loss can score.
     predictions = np.concatenate(
@@ -90,7 +110,8 @@ def later_shift(
     in_use = mean_of(losses[rows], sample, rows)
     if earlier is not setting and rise.estimate().low > 0 and rise.value > LITTLE * in_use.value:
         try:
-            split = analyse([model], earlier, None if isinstance(noise, NoiseFloor) else noise)[0]
+            given = None if isinstance(noise, NoiseFloor) else noise
+            split = analyse([model], earlier, given, True, fits_for_remedies(earlier.fits_left))[0]
         except InputError:
             pass
         else:
@@ -122,10 +143,7 @@ def _first_rows(sample: Sample, timeline: Timeline, count: int) -> Sample:
     if count < FEWEST_ROWS or blocks[-1] + 1 < FEWEST_UNITS:
         raise InputError("The earlier half is too short.")
     check_learnable(target)
-    groups = None if sample.groups is None else sample.groups[:count]
-    return Sample(
-        sample.inputs(rows), target, blocks, groups, Timeline(clock, blocks, timeline.gap)
-    )
+    return sample.take(rows, blocks, Timeline(clock, blocks, timeline.gap))
 
 
 def _handicap(trials: Trials, panel: Panel) -> Measured:
@@ -147,11 +165,12 @@ def _causes(analysis: Analysis, walk: _Walk, amount: Measured, memory: float) ->
     known = np.append(np.arange(walk.seam), walk.later)
     rows = np.sort(analysis.setting.rng("shift").permutation(known)[: 2 * MOST_COMPARED])
     eras = Eras(
-        list(analysis.result.features),
+        column_names(sample.X),
         read_columns(sample.inputs(rows)),
         rows >= walk.seam,
         renumbered(sample.units[rows]),
         renumbered(walk.timeline.stretches(4 * memory)[rows]),
+        sample.extras.take(rows).weights,
     )
     residual = (sample.target.matrix() - walk.predictions)[rows]
     return find_causes(analysis, eras, walk.losses[rows], residual, amount, "time", len(walk.later))

@@ -12,8 +12,9 @@ from biasvar.models.linear.least_squares import LeastSquares
 from biasvar.models.linear.logistic import Logistic
 from biasvar.models.linear.model import INTERCEPT, LinearModel
 from biasvar.numerics.arrays import FloatArray
-from biasvar.study.data.clones import Clones, last_step
-from biasvar.study.data.sample import take_rows
+from biasvar.study.data.clones import Clones
+from biasvar.study.data.extras import take_rows
+from biasvar.study.data.parts import last_step
 from biasvar.study.data.target import Target
 from biasvar.study.simulation.points import TestInputs
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from biasvar.numerics.arrays import FloatArray
-from biasvar.study.data.sample import take_rows
+from biasvar.study.data.extras import take_rows
 from biasvar.study.simulation.truth import Law, Truth
 
 _DRAWN = 4000

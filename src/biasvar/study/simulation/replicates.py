@@ -152,11 +152,14 @@ class Replicates:
     def _round(self, draw: Draw) -> Outcome:
         X, y, law, seed = draw
         target = replace(law.target, values=y, given=y)
-        model, predictor = fit_predictor(partial(self._clones, seed), X, target, self.loss.predict)
-        fit = predictor(self.points.X)
+        new_model, predict = partial(self._clones, seed), self.loss.predict
+        model, predictor = fit_predictor(
+            new_model, lambda m, y: m.fit(X, y), target, predict, lambda: X
+        )
+        fit = predictor(self.points.X, predict)
         if np.isnan(fit).any():
             raise ValueError("it predicted NaN")
-        fitted = fit if self.truth.fixed else predictor(X)
+        fitted = fit if self.truth.fixed else predictor(X, predict)
         if overflow := overflow_in(fit) or overflow_in(fitted):
             raise _Overflow(f"The model's predictions overflow: {overflow}")
         error, coef = self.loss.value(y, fitted).mean(), coefficients_of(model, law.target)

@@ -15,7 +15,7 @@ from biasvar.study.decompose.analysis import Decomposition, model_name
 from biasvar.study.inference.estimate import Estimate
 from biasvar.study.inference.measured import Measured
 from biasvar.study.inference.result import UNLISTED
-from biasvar.study.losses.choice import loss_for
+from biasvar.study.losses.choice import loss_for, with_a_task
 from biasvar.study.losses.loss import Loss
 from biasvar.study.resampling.setting import check_seed
 from biasvar.study.resampling.sums import closed_forms
@@ -104,6 +104,7 @@ def simulate_all(
     for name in options:
         if name not in SimulationOptions.__annotations__:
             raise unknown_name("option", name, ["n", "loss", *SimulationOptions.__annotations__])
+    models = [with_a_task(model, None, lambda: truth.probabilities is not None) for model in models]
     loss, seed = loss_for(models, given_loss), check_seed(options.get("random_state", 0))
     workers, rng = (
         Workers(options.get("n_jobs"), options.get("progress")),
@@ -116,7 +117,8 @@ def simulate_all(
     n = len(points.X) if truth.fixed else check_whole(n, "n", 2, MOST_ROWS)
     seeds = [int(each) for each in rng.integers(2**63, size=_BATCHES)]
     best = points.law.best_prediction(loss)
-    batched = not truth.fixed and all(can_batch(model, loss, points.X, n) for model in models)
+    plain = not truth.fixed and truth.noise == "gaussian"
+    batched = plain and all(can_batch(model, loss, points.X, n) for model in models)
     rounds = options.get("rounds")
     if rounds is None:
         rounds = 4000 if batched and n <= 200 else max(_rounds(m, loss, truth, n) for m in models)
