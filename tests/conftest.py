@@ -1,5 +1,4 @@
 import os
-from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -16,14 +15,6 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
-
-
-def pytest_collection_modifyitems(items):
-    if version("scikit-learn").startswith("1.6."):
-        reason = "scikit-learn 1.6 runs this check even on estimators that refuse sparse input"
-        for item in items:
-            if "check_sample_weight_equivalence_on_sparse_data" in item.name:
-                item.add_marker(pytest.mark.skip(reason=reason))
 
 
 @pytest.fixture(scope="session")

@@ -2,9 +2,12 @@
 
 import math
 import os
+from annotationlib import Format
+from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
 from functools import cache
+from inspect import Parameter, signature
 from numbers import Integral, Real
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -13,6 +16,11 @@ from biasvar.errors import InputError
 
 _ASSUMED_MEMORY = 2**34  # where the system does not say
 _LIMIT_FILES = {"memory": "memory.limit_in_bytes", "": "memory.max"}  # control groups v1 and v2
+
+
+def parameters_taken(function: Any) -> Mapping[str, Parameter]:
+    """A user's function may be annotated with names that only a type checker has."""
+    return signature(function, annotation_format=Format.FORWARDREF).parameters
 
 
 def check_whole(value: Any, name: str, least: int, most: float = math.inf) -> int:

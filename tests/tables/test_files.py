@@ -281,7 +281,7 @@ def test_every_cell_of_the_market_exports(outside_data, name, date_form, rows):
     titles = [title.strip() for title in titles]
     table = bv.read_table(path)
     assert (table.columns, table.height) == (titles, rows)
-    assert table.rows() == [tuple(map(value, titles, row)) for row in body]
+    assert table.rows() == [tuple(map(value, titles, row, strict=True)) for row in body]
 
 
 @pytest.mark.usefixtures("length")

@@ -91,7 +91,7 @@ def _as_array(column: Any) -> Any:
     return (column if column.dtype.is_temporal() else column.cast(pl.Float64)).to_numpy()
 
 
-def _write(result: "Smooth", plot: Path | None, out: Path | None) -> None:
+def _write(result: Smooth, plot: Path | None, out: Path | None) -> None:
     """Write both files or neither."""
     from contextlib import ExitStack
 

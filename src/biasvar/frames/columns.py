@@ -4,7 +4,7 @@ import datetime
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Number
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import narwhals as nw
 import numpy as np
@@ -18,8 +18,8 @@ DAY = 86_400.0
 _EPOCH = datetime.datetime(1970, 1, 1)
 _DECLARED = nw.Categorical, nw.Enum
 
-Kind: TypeAlias = Literal["number", "date", "label"]
-Cells: TypeAlias = "nw.Series[Any] | NDArray[Any]"
+type Kind = Literal["number", "date", "label"]
+type Cells = "nw.Series[Any] | NDArray[Any]"
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,11 @@ class Column:
         """The values by the local clock, which is what habits follow."""
         return self.values if self.offsets is None else self.values + self.offsets
 
-    def take(self, rows: IntArray) -> "Column":
+    def take(self, rows: IntArray) -> Column:
         offsets = None if self.offsets is None else self.offsets[rows]
         return replace(self, values=self.values[rows], offsets=offsets)
 
-    def recoded(self, labels: tuple[str, ...]) -> "Column":
+    def recoded(self, labels: tuple[str, ...]) -> Column:
         """Put these labels first, and the column's others after them."""
         place = {label: k for k, label in enumerate(dict.fromkeys((*labels, *self.labels)))}
         places = np.array([*(place[label] for label in self.labels), np.nan], dtype=np.float64)

@@ -39,7 +39,7 @@ class ColumnType:
     zoned: bool | None = False
 
     @staticmethod
-    def of(column: Column, weights: FloatArray | None = None) -> "ColumnType":
+    def of(column: Column, weights: FloatArray | None = None) -> ColumnType:
         if column.kind != "label":
             return ColumnType(column.kind, zoned=column.offsets is not None)
         counts = np.bincount(column.codes, weights, len(column.labels))[: len(column.labels)]
@@ -87,7 +87,7 @@ class Encoder:
     @staticmethod
     def fit(
         table: Table, use: Use | None, weights: FloatArray | None, date_unit: float = DAY
-    ) -> tuple["Encoder", Matrix]:
+    ) -> tuple[Encoder, Matrix]:
         """Return the encoder and the training rows' matrix. With no `use`, none is a baseline."""
         if (matrix := table.matrix()) is not None:
             return Encoder(table.names, [NUMBERS] * len(table.names), date_unit), matrix

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 import dask.array as da
@@ -24,8 +24,6 @@ from biasvar.frames.shuffles import in_order, is_shuffled, is_sorted, require_no
 from biasvar.frames.table import CellError, Table
 from biasvar.frames.vectors import read_numbers, read_vector
 from biasvar.numerics.arrays import FloatArray, IntArray
-
-Total = TypeVar("Total")
 
 _ROW_BITS = 40
 _FAN_IN = 4
@@ -62,19 +60,19 @@ class Part:
     def table(self) -> Table:
         return Table(self.X, self.numbers)
 
-    def take(self, rows: slice | NDArray[Any]) -> "Part":
+    def take(self, rows: slice | NDArray[Any]) -> Part:
         weights = None if self.weights is None else self.weights[rows]
         return Part(
             getattr(self.X, "iloc", self.X)[rows], self.y[rows], weights, self.numbers[rows]
         )
 
-    def __add__(self, other: "Part") -> "Part":
+    def __add__(self, other: Part) -> Part:
         def join(a: Any, b: Any) -> Any:
             if isinstance(a, pd.DataFrame):  # Dask's own, which unites the parts' categories
                 return concat([a, b], ignore_index=True)
             return None if a is None else np.concatenate([a, b])
 
-        return Part(*map(join, vars(self).values(), vars(other).values()))
+        return Part(*map(join, vars(self).values(), vars(other).values(), strict=True))
 
 
 class Partitions:
@@ -131,7 +129,7 @@ class Partitions:
         free = sum((each["memory_limit"] or 0) - each["metrics"]["memory"] for each in workers)
         return bool(size > _LEAST_HELD and size * len(self) < _HELD_SHARE * free)
 
-    def sum(
+    def sum[Total](
         self,
         function: Callable[..., Total],
         add: Callable[[Total, Total], Total],

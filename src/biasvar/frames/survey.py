@@ -48,7 +48,7 @@ class Survey:
     totals: dict[int, Counter[str] | None]
 
     @staticmethod
-    def of(partitions: Partitions, watch: Watch) -> "Survey":
+    def of(partitions: Partitions, watch: Watch) -> Survey:
         found: Survey = partitions.sum(partial(_survey, watch), partial(_merge, watch))
         return found
 

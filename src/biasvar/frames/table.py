@@ -51,10 +51,10 @@ class Table:
         self.names = self.keys if self.named else [f"x{j}" for j in range(width)]
         self.numbers = numbers
 
-    def take(self, rows: IntArray) -> "Table":
+    def take(self, rows: IntArray) -> Table:
         return Table(self.native[rows] if self.frame is None else self.frame[rows], rows)
 
-    def select(self, keys: list[Any]) -> "Table":
+    def select(self, keys: list[Any]) -> Table:
         """Return the columns that have these names, in this order."""
         if keys == self.keys:
             return self

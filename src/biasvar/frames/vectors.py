@@ -101,7 +101,7 @@ def read_moments(mean: Any, variance: Any, count: int) -> tuple[FloatArray, Floa
     """Read y's mean and variance: each a number, or one for each of `count` training rows."""
     try:
         both = np.array([np.broadcast_to(each, count) for each in (mean, variance)], np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"mean and variance must each be a number, or one for each of {count:,} training rows."
         ) from None

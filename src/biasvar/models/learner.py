@@ -1,7 +1,6 @@
 """A model from a plain function."""
 
 from collections.abc import Callable
-from inspect import signature
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
 
+from biasvar.checks import parameters_taken
 from biasvar.errors import InputError
 from biasvar.numerics.arrays import FloatArray
 
@@ -29,7 +29,7 @@ class Learner(BaseEstimator):  # type: ignore[misc]
 
     @property
     def takes_weights(self) -> bool:
-        taken = signature(self.function).parameters.values()
+        taken = parameters_taken(self.function).values()
         return any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in taken)
 
     def fit(self, X: Any, y: Any, **parameters: Any) -> Self:

@@ -39,7 +39,7 @@ class CoefficientTable:
         return self.terms[row].rpartition(": ")[2] != INTERCEPT
 
     @staticmethod
-    def of_summary(summary: Summary) -> "CoefficientTable":
+    def of_summary(summary: Summary) -> CoefficientTable:
         terms = _by_class(summary.terms, getattr(summary, "classes", [])[1:])
         arrays = summary.coef, summary.statistic, summary.p_value, summary.low, summary.high
         return CoefficientTable(terms, *(np.ravel(values) for values in arrays))

@@ -45,7 +45,7 @@ def load(path: str | PathLike[str]) -> Any:
 def _find_class(unpickler: Any, module: str, name: str) -> Any:
     try:
         return super(NumpyUnpickler, unpickler).find_class(module, name)
-    except (ImportError, AttributeError):
+    except ImportError, AttributeError:
         if not module.startswith("biasvar."):
             raise
         return unnumbered_class(module, name)

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from biasvar.errors import InputError
+from biasvar.numerics.arrays import FloatArray
 from biasvar.study.comparison import Comparison, ComplexityCurve
 from biasvar.study.decompose.analysis import Decomposition
 from biasvar.study.decompose.forecast import interpolate
@@ -54,7 +55,7 @@ def _read(hint: Any, value: Any) -> Any:
         return tuple(_read(inner[0], item) for item in value)
     if origin in (dict, Mapping):
         return {_read(inner[0], key): _read(inner[1], item) for key, item in value.items()}
-    if origin is np.ndarray:
+    if hint is FloatArray:
         return np.array(value, dtype=np.float64)
     if hint is float:
         return nan if value is None else float(value)

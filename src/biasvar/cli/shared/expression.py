@@ -51,7 +51,7 @@ class Expression:
     tree: ast.expr
 
     @staticmethod
-    def read(text: str, option: str) -> "Expression":
+    def read(text: str, option: str) -> Expression:
         if "^" in text:
             raise InputError(
                 f'Powers are written **, not ^. Use {option} "{text.replace("^", "**")}".'
@@ -61,7 +61,7 @@ class Expression:
         try:
             expression = Expression(text, option, ast.parse(text.strip(), mode="eval").body)
             expression(np.ones((1, 100)))
-        except (SyntaxError, RecursionError, OverflowError):
+        except SyntaxError, RecursionError, OverflowError:
             raise InputError(
                 f'Cannot read {option} "{text}". Write every * and close every bracket, '
                 'as in "0.5*x**2 - sin(3*x)".'

@@ -42,7 +42,7 @@ class Folder:
     height: int
 
     @staticmethod
-    def open(path: Path, reading: Reading) -> "Folder":
+    def open(path: Path, reading: Reading) -> Folder:
         with _readable(path):
             frame = dd.read_parquet(path.expanduser())
             if not len(frame.columns):

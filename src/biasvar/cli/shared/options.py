@@ -90,7 +90,7 @@ class Reading:
         int | None, option("ROW", "The row of column names, from 1; 0 for none.", min=0)
     ] = None
 
-    def open(self, path: Path, *, second: bool = False, verbatim: bool = False) -> "FileTable":
+    def open(self, path: Path, *, second: bool = False, verbatim: bool = False) -> FileTable:
         from biasvar.tables.conventions import Conventions
         from biasvar.tables.read import open_table
 

@@ -35,7 +35,7 @@ def check_paths(values: Mapping[str, object]) -> None:
             raise InputError(f"Cannot write {path}: its folder is missing, or it is read-only.")
 
 
-def open_folder(path: Path, reading: "Reading") -> "Folder | None":
+def open_folder(path: Path, reading: Reading) -> Folder | None:
     """Return None for anything but a folder."""
     if not os.path.isdir(path.expanduser()):  # noqa: PTH112 (Path.is_dir can raise)
         return None

@@ -61,7 +61,7 @@ def _specs(name: str, wanted: Any, build: Callable[[str], Any]) -> Iterator[tupl
         changed = [path for path in goal if goal[path] != start.get(path)]
         texts = {p: str(values[p]) for p in changed if _can_be_typed(values[p])}
         for keys in ([path.rpartition("__")[2] for path in texts], texts):
-            settings = ",".join(map("{}={}".format, keys, texts.values()))
+            settings = ",".join(map("{}={}".format, keys, texts.values(), strict=True))
             text = f"{name}:{settings}" if settings else name
             if _outline(unprepared(build(text))) == goal:
                 yield len(changed), text

@@ -16,6 +16,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import InputTags, get_tags
 
 import biasvar
+from biasvar.checks import parameters_taken
 from biasvar.errors import InputError, unknown_name
 from biasvar.models.prepare import AsPandas, Encode, Fill, unprepared
 from biasvar.study.data.clones import unfitted
@@ -148,7 +149,7 @@ def parse_value(text: str) -> Any:
     """A number, truth value, None or tuple, or else the text itself. Nothing is evaluated."""
     try:
         return _WORDS[text.lower()] if text.lower() in _WORDS else ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):  # deep nesting
+    except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:  # deep nesting
         return text
 
 
@@ -177,7 +178,7 @@ def _estimator(path: str, settings: dict[str, Any]) -> Any:
         raise InputError(f"{path} is not a scikit-learn estimator with fit and predict.")
     if not inspect.isclass(found):
         return unfitted(found)
-    accepted = inspect.signature(found).parameters
+    accepted = parameters_taken(found)
     any_key = any(p.kind == p.VAR_KEYWORD for p in accepted.values())
     own = {key: settings.pop(key) for key in list(settings) if any_key or key in accepted}
     try:

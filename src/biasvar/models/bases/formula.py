@@ -252,7 +252,7 @@ def _explained(formula: str) -> Iterator[None]:
     try:
         with np.errstate(all="ignore"):
             yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         cause = str(error).partition("\n")[0]

@@ -52,7 +52,7 @@ class Expansion:
         _, gradient, hessian = cross_entropy(Rows(Z[:, 1:], block.y), self.contrast).expand(theta)
         return np.vstack([hessian, gradient])
 
-    def refit(self, sums: FloatArray, rows: float) -> "Expansion":
+    def refit(self, sums: FloatArray, rows: float) -> Expansion:
         """One Newton step: exact under squared error, and else off by a term in 1 / rows."""
         damped, diagonal = sums.copy(), sums.diagonal()
         np.fill_diagonal(damped, np.where(diagonal > 0, diagonal + _DAMPING * diagonal, 1.0))

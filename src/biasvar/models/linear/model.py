@@ -47,7 +47,7 @@ class Training:
     given: int = 0  # how many those were; 0 in a pickle that does not say
 
     @staticmethod
-    def of(rows: Rows, numbers: IntArray | None, given: int) -> "Training":
+    def of(rows: Rows, numbers: IntArray | None, given: int) -> Training:
         small = rows.shape[0] * rows.shape[1] <= _MOST_COPIED
         X = dense(rows.X).copy("K") if small else rows.X
         weights = None if rows.weights is None else rows.weights.copy()

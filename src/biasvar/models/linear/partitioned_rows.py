@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from biasvar.errors import InputError
 from biasvar.frames.columns import spell
 from biasvar.frames.encoding import Use
-from biasvar.frames.partitions import Part, Partitions, Total
+from biasvar.frames.partitions import Part, Partitions
 from biasvar.frames.survey import MOST_LABELS, Survey, Watch
 from biasvar.frames.table import Table
 from biasvar.frames.vectors import number_classes, read_numbers
@@ -68,7 +68,7 @@ class PartitionedRows:
     def weighted(self) -> bool:
         return self.partitions.weighted
 
-    def sum_pieces(
+    def sum_pieces[Total](
         self,
         function: Callable[[Rows, int, Any], Total],
         add: Callable[[Total, Total], Total],
@@ -104,7 +104,7 @@ class PartitionedRows:
         places = np.arange(*rows.indices(self.shape[0])) if isinstance(rows, slice) else rows
         return self.expansion.rows(self.partitions.take(self.sizes, places)).block()
 
-    def mapped(self, function: Callable[[FloatArray], FloatArray]) -> "PartitionedRows":
+    def mapped(self, function: Callable[[FloatArray], FloatArray]) -> PartitionedRows:
         expansion = replace(self.expansion, maps=(*self.expansion.maps, function))
         return replace(self, expansion=expansion, pilot=self.pilot.mapped(function))
 
@@ -115,7 +115,7 @@ class PartitionedRows:
         """
 
         def add(a: list[Moments], b: list[Moments]) -> list[Moments]:
-            return [*map(operator.add, a, b), *a[len(b) :], *b[len(a) :]]
+            return [*map(operator.add, a, b, strict=False), *a[len(b) :], *b[len(a) :]]
 
         def alone(rows: Rows, *_: Any) -> list[Moments]:
             return [Moments.of(select(rows, fold)) for fold in deal_folds(rows, count)]

@@ -43,7 +43,7 @@ def as_text(title: str, columns: dict[str, Any], *paragraphs: str) -> str:
     cells = [[name, *map(_cell, values)] for name, values in columns.items()]
     widths = [max(map(len, column)) for column in cells]
     table = [
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=True)])
         for row in zip(*cells, strict=True)
     ]
     below = [textwrap.fill(printable(paragraph), _WIDTH) for paragraph in paragraphs]

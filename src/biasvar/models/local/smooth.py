@@ -49,7 +49,7 @@ class Smooth:
         names: tuple[str, str] = ("x", "y"),
         level: float = 0.95,
         kind: Literal["mean", "new", "simultaneous"] = "mean",
-    ) -> "Smooth":
+    ) -> Smooth:
         """Fit the model to flat arrays of numbers or dates, and of numbers."""
         order = np.argsort(x, kind="stable")
         x, y = x[order], y[order]

@@ -83,7 +83,7 @@ class Polynomials:
     recurrences: list[tuple[float, float, FloatArray]]  # each column's centre, unit and rules
 
     @staticmethod
-    def fit(X: FloatArray, groups: tuple[int, ...], degree: int, form: Form) -> "Polynomials":
+    def fit(X: FloatArray, groups: tuple[int, ...], degree: int, form: Form) -> Polynomials:
         """Choose polynomials orthogonal on each column, or its powers about its mean or zero."""
         return Polynomials(list_terms(groups, degree), [_recurrence(x, degree, form) for x in X.T])
 

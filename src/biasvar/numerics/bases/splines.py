@@ -29,7 +29,7 @@ class Cardinals:
     bends: FloatArray
 
     @staticmethod
-    def at(knots: FloatArray) -> "Cardinals":
+    def at(knots: FloatArray) -> Cardinals:
         gaps, bends = np.diff(knots) / (knots[-1] - knots[0]), np.zeros((len(knots),) * 2)
         system = (
             np.diag(2 * (gaps[:-1] + gaps[1:])) + np.diag(gaps[1:-1], 1) + np.diag(gaps[1:-1], -1)

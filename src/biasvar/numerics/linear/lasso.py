@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
-from typing import Protocol, TypeVar, cast
+from typing import Protocol, cast
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from biasvar.numerics.linear.wide import Wide
 from biasvar.numerics.runtime.threads import map_threads
 from biasvar.numerics.sums.moments import Moments, Spread
 from biasvar.numerics.sums.rows import Rows, Source
-
-Output = TypeVar("Output")
 
 FOLDS = 10
 _ALPHAS = 100
@@ -42,7 +40,7 @@ class Problem:
     is_gram: bool
 
     @staticmethod
-    def of_moments(moments: Moments, standardize: bool) -> "Problem":
+    def of_moments(moments: Moments, standardize: bool) -> Problem:
         spread = moments.spread
         scale = spread.scale()
         gram = moments.cross[:-1, :-1] / scale / scale[:, None]
@@ -50,7 +48,7 @@ class Problem:
         return Problem(spread, moments.mean[-1], gram, target, costs, is_gram=True)
 
     @staticmethod
-    def of_rows(rows: Source, standardize: bool) -> "Problem":
+    def of_rows(rows: Source, standardize: bool) -> Problem:
         if rows.shape[0] > rows.shape[1]:
             return Problem.of_moments(Moments.of(rows), standardize)
         wide = Wide.of(rows, Spread.scale)
@@ -112,7 +110,7 @@ def cross_validate(source: Source, standardize: bool) -> tuple[Problem, FloatArr
     return problem, alphas, np.sum(errors, axis=0) / problem.spread.weight
 
 
-def _each(function: Callable[[int], Output], count: int, cells: int) -> list[Output]:
+def _each[Output](function: Callable[[int], Output], count: int, cells: int) -> list[Output]:
     if cells < _WORTH_THREADS:
         return [function(k) for k in range(count)]
     return map_threads(function, range(count))

@@ -40,13 +40,13 @@ class Spectrum:
     scores: FloatArray | None = None
 
     @staticmethod
-    def of_factor(factor: Factor, scale: FloatArray) -> "Spectrum":
+    def of_factor(factor: Factor, scale: FloatArray) -> Spectrum:
         u, s, vt = np.linalg.svd(factor.root[:, :-1] / scale, full_matrices=False)
         known = factor.spread, scale, factor.y_mean, factor.y_squares
         return Spectrum(*known, s**2, factor.root[:, -1] @ u, vt.T)
 
     @staticmethod
-    def of_wide(wide: Wide) -> "Spectrum":
+    def of_wide(wide: Wide) -> Spectrum:
         values, u = np.linalg.eigh(wide.kernel)
         if len(values) > 1 and values[1] > 1e-5 * values[-1]:  # centring makes the first zero
             s, u = np.sqrt(values[:0:-1]), np.ascontiguousarray(u[:, :0:-1])

@@ -86,7 +86,7 @@ def _sums(solution: Solution, size: int, block: Block) -> list[FloatArray]:
     starts = np.arange(0, len(residuals), size)
     columns = [
         transposed_times(part(block.held, rows), solution.centre, factors[:, rows])
-        for rows in map(slice, starts, starts + size)
+        for rows in map(slice, starts, starts + size, strict=True)
     ]
     lengths = np.diff(starts, append=len(residuals))
     return list(np.dstack([np.c_[lengths, lengths], np.add.reduceat(factors.T, starts), columns]))

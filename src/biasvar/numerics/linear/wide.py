@@ -27,7 +27,7 @@ class Wide:
     scale: FloatArray
 
     @staticmethod
-    def of(rows: Source, scale_of: Callable[[Spread], FloatArray]) -> "Wide":
+    def of(rows: Source, scale_of: Callable[[Spread], FloatArray]) -> Wide:
         block = rows.sample(rows.shape[0]).block()
         weights = block.weighted(np.ones(len(block.y)))
         shares, roots, heaviest = weights / weights.sum(), np.sqrt(weights), weights.argmax()

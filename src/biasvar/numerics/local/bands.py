@@ -30,7 +30,7 @@ class Bands:
     looks: float
 
     @classmethod
-    def of(cls, curve: Curve) -> "Bands":
+    def of(cls, curve: Curve) -> Bands:
         points = curve.points
         fit, leverage, variance = curve.fits(points.x, noise=1 / points.weight).T
         own = points.own_shares(leverage)

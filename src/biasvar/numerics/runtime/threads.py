@@ -8,16 +8,13 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import scipy.linalg  # noqa: F401 (its BLAS must be loaded before the controller looks)
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from biasvar.numerics.runtime.held import is_held, one_blas_thread
-
-Item = TypeVar("Item")
-Output = TypeVar("Output")
 
 
 @cache
@@ -51,7 +48,9 @@ def on_one_thread() -> AbstractContextManager[None]:
     return one_blas_thread(_blas())
 
 
-def map_threads(function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
+def map_threads[Item, Output](
+    function: Callable[[Item], Output], items: Sequence[Item]
+) -> list[Output]:
     """Return the results in order. Cut work by its size, not by the threads, to round alike."""
     threads = min(len(items), thread_count()) if len(items) > 1 else 1
     if threads == 1:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ class SeparateColumns:
     def __getitem__(self, rows: slice | IntArray) -> FloatArray:
         return np.array([column[rows] for column in self.columns], dtype=np.float64).T
 
-    def part(self, rows: slice | IntArray) -> "SeparateColumns":
+    def part(self, rows: slice | IntArray) -> SeparateColumns:
         return SeparateColumns([column[rows] for column in self.columns])
 
 
@@ -49,7 +49,7 @@ class Indicators:
 class Coded:
     """Numbers in the columns `places`, and each label's indicators in its slice of the others."""
 
-    numbers: "Matrix"
+    numbers: Matrix
     places: IntArray
     labels: list[tuple[slice, Indicators]]
 
@@ -65,11 +65,11 @@ class Coded:
             label.fill(result[:, columns])
         return result
 
-    def part(self, rows: slice | IntArray) -> "Coded":
+    def part(self, rows: slice | IntArray) -> Coded:
         labels = [(at, replace(label, codes=label.codes[rows])) for at, label in self.labels]
         return Coded(part(self.numbers, rows), self.places, labels)
 
-    def with_numbers(self, numbers: "Matrix", widths: Sequence[int]) -> "Coded":
+    def with_numbers(self, numbers: Matrix, widths: Sequence[int]) -> Coded:
         """Replace the numbers, where each column has grown to its width."""
         starts, owners = np.append(0, np.cumsum(widths)), np.repeat(range(len(widths)), widths)
         labels = [(slice(starts[at.start], starts[at.stop]), label) for at, label in self.labels]
@@ -79,18 +79,18 @@ class Coded:
 class Selection:
     """Some rows of a matrix, gathered only when read."""
 
-    def __init__(self, matrix: "Matrix", rows: IntArray) -> None:
+    def __init__(self, matrix: Matrix, rows: IntArray) -> None:
         self.matrix, self.rows = matrix, rows
         self.shape: tuple[int, int] = (len(rows), matrix.shape[1])
 
     def __getitem__(self, rows: slice | IntArray) -> NDArray[Any]:
         return self.matrix[self.rows[rows]]
 
-    def part(self, rows: slice | IntArray) -> "Matrix":
+    def part(self, rows: slice | IntArray) -> Matrix:
         return part(self.matrix, self.rows[rows])
 
 
-Matrix: TypeAlias = NDArray[Any] | SeparateColumns | Coded | Selection
+type Matrix = NDArray[Any] | SeparateColumns | Coded | Selection
 
 
 def part(X: Matrix, rows: slice | IntArray) -> Matrix:

@@ -28,7 +28,7 @@ class Spread:
     squares: FloatArray
 
     @staticmethod
-    def of(rows: Source) -> "Spread":
+    def of(rows: Source) -> Spread:
         """Measure without the cross products, which a wide table has too many of."""
         if is_coded(rows) and rows.shape[0] > rows.shape[1]:  # counting them beats writing out
             return Moments.of(rows).spread
@@ -72,7 +72,7 @@ class Moments:
     cross: FloatArray
 
     @staticmethod
-    def of(rows: Source) -> "Moments":
+    def of(rows: Source) -> Moments:
         count, columns = rows.shape
         if count == 0:
             zeros = np.zeros(columns + 1)
@@ -83,7 +83,7 @@ class Moments:
         offset = sums / weight
         return Moments(count, weight, origin, offset, total[:-1, :-1] - sums[:, None] * offset)
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         if not (self.count and other.count):
             return self if self.count else other
         weight = self.weight + other.weight
@@ -101,13 +101,13 @@ class Moments:
     def spread(self) -> Spread:
         return Spread(self.weight, self.mean[:-1], np.abs(self.cross.diagonal()[:-1]))
 
-    def about_zero(self) -> "Moments":
+    def about_zero(self) -> Moments:
         """Return the uncentred products, which a model without an intercept uses."""
         zeros = np.zeros_like(self.origin)
         cross = self.cross + self.weight * np.outer(self.mean, self.mean)
         return Moments(self.count, self.weight, zeros, zeros, cross)
 
-    def squared_error(self, coef: FloatArray, fitted_on: "Moments") -> FloatArray:
+    def squared_error(self, coef: FloatArray, fitted_on: Moments) -> FloatArray:
         """Sum these rows' weighted squared errors under fits (one a row of `coef`) to others."""
         residual = np.column_stack([-coef, np.ones(len(coef))])
         gap = (self.origin - fitted_on.origin) + (self.offset - fitted_on.offset)

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,6 @@ from numpy.typing import NDArray
 from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.numerics.runtime.threads import map_threads
 from biasvar.numerics.sums.matrices import Coded, Matrix, SeparateColumns, dense, part
-
-Total = TypeVar("Total")
 
 _BLOCK_CELLS = 2**17
 _LONG_BLOCK_CELLS = 2**19
@@ -57,7 +55,7 @@ class Source(Protocol):
     @property
     def weighted(self) -> bool: ...
 
-    def sum(
+    def sum[Total](
         self,
         function: Callable[[Block], Total],
         add: Callable[[Total, Total], Total] = operator.add,
@@ -65,10 +63,10 @@ class Source(Protocol):
     ) -> Total:
         """Add up a function of each block; a costly result asks for blocks of `least_rows`."""
 
-    def sample(self, count: int) -> "Rows":
+    def sample(self, count: int) -> Rows:
         """Return up to `count` rows from all over the table, the same ones every time."""
 
-    def mapped(self, function: Callable[[FloatArray], FloatArray]) -> "Source":
+    def mapped(self, function: Callable[[FloatArray], FloatArray]) -> Source:
         """Return these rows with a function applied to each block of X."""
 
 
@@ -94,7 +92,7 @@ class Rows:
         low = None if self.low is None else self.low[rows]
         return Block(part(self.X, rows), self.y[rows], weights, low)
 
-    def sum(
+    def sum[Total](
         self,
         function: Callable[[Block], Total],
         add: Callable[[Total, Total], Total] = operator.add,
@@ -110,13 +108,13 @@ class Rows:
 
         return reduce(add, map_threads(run, range(0, len(blocks), each)))
 
-    def sample(self, count: int) -> "Rows":
+    def sample(self, count: int) -> Rows:
         if count >= self.shape[0]:
             return self
         some = self.block(spaced(self.shape[0], count))
         return Rows(some.held if is_coded(self) else some.X, some.y, some.weights, some.low)
 
-    def mapped(self, function: Callable[[FloatArray], FloatArray]) -> "Rows":
+    def mapped(self, function: Callable[[FloatArray], FloatArray]) -> Rows:
         return Rows(map_rows(function, self.X), self.y, self.weights)
 
 

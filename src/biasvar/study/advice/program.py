@@ -4,12 +4,13 @@ import math
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from inspect import signature
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline, make_pipeline
+
+from biasvar.checks import parameters_taken
 
 
 @dataclass
@@ -67,7 +68,7 @@ class Program:
             return f"float('{value}')"
         if not hasattr(value, "get_params"):
             return repr(value)
-        defaults = {name: p.default for name, p in signature(type(value)).parameters.items()}
+        defaults = {name: p.default for name, p in parameters_taken(type(value)).items()}
         given = {
             name: item
             for name, item in value.get_params(deep=False).items()

@@ -2,12 +2,13 @@
 
 from copy import deepcopy
 from functools import partial
-from inspect import isfunction, signature
+from inspect import isfunction
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
+from biasvar.checks import parameters_taken
 from biasvar.study.data.parts import is_estimator, leaves, lineage
 
 _CATBOOST_LOGGING = {"verbose", "silent", "logging_level", "verbose_eval"}
@@ -98,7 +99,7 @@ def _is_unseeded_splitter(value: Any) -> bool:
 
 
 def _takes_a_seed(function: Any) -> bool:
-    parameter = signature(function).parameters.get("random_state")
+    parameter = parameters_taken(function).get("random_state")
     return (
         parameter is not None
         and parameter.kind is parameter.KEYWORD_ONLY

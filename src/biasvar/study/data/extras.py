@@ -26,7 +26,7 @@ class Extras:
     def __bool__(self) -> bool:
         return self.weights is not None or bool(self.by_row or self.whole)
 
-    def take(self, rows: IntArray) -> "Extras":
+    def take(self, rows: IntArray) -> Extras:
         weights = None if self.weights is None else self.weights[rows]
         by_row = {name: take_rows(values, rows) for name, values in self.by_row.items()}
         return replace(self, weights=weights, by_row=by_row)

@@ -123,7 +123,7 @@ class Sample:
             return tuple(f"x{j}" for j in range(self.sparse.matrix.shape[1]))
         return tuple(column_names(self.X))
 
-    def take(self, rows: IntArray, units: IntArray, timeline: Timeline | None = None) -> "Sample":
+    def take(self, rows: IntArray, units: IntArray, timeline: Timeline | None = None) -> Sample:
         groups = None if self.groups is None else self.groups[rows]
         extras, sparse = self.extras.take(rows), self.sparse and self.sparse.take(rows)
         target = self.target.take(rows)

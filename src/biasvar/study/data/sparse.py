@@ -22,7 +22,7 @@ class SparseInputs:
     read: IntArray
 
     @staticmethod
-    def of(X: Any) -> "SparseInputs | None":
+    def of(X: Any) -> SparseInputs | None:
         if not sparse.issparse(X):
             return None
         matrix, (rows, width) = X.tocsr(), X.shape
@@ -50,5 +50,5 @@ class SparseInputs:
         mixture = np.random.default_rng(0).random(self.matrix.shape[1])
         return [Column("number", self.matrix @ mixture)]
 
-    def take(self, rows: IntArray) -> "SparseInputs":
+    def take(self, rows: IntArray) -> SparseInputs:
         return replace(self, matrix=self.matrix[rows])

@@ -25,7 +25,7 @@ class Target:
     given: NDArray[Any]
     classes: tuple[Any, ...] = ()
 
-    def take(self, rows: IntArray) -> "Target":
+    def take(self, rows: IntArray) -> Target:
         return replace(self, values=self.values[rows], given=self.given[rows])
 
     def codes(self, labels: Any) -> IntArray:
@@ -34,7 +34,7 @@ class Target:
         code_of = {label: code for code, label in enumerate(self.classes)}
         return np.array([code_of.get(label, -1) for label in distinct.tolist()])[index.ravel()]
 
-    def in_sorted_order(self) -> "Target":
+    def in_sorted_order(self) -> Target:
         """Number the classes as scikit-learn does, for a loss that tells one from another."""
         labels, codes = np.unique(self.given, return_inverse=True)
         return replace(self, values=codes, classes=tuple(labels.tolist()))

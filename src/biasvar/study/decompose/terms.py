@@ -43,7 +43,7 @@ class Terms:
     def noise_is_bound(self) -> bool:
         return self.reach > WORTH_HAVING * self.risk.value
 
-    def above(self, other: "Terms") -> "Terms":
+    def above(self, other: Terms) -> Terms:
         """Split the same risk above another model's noise.
 
         Bias² takes up the difference, and the variance whatever would take bias² below 0.
@@ -59,7 +59,7 @@ class Terms:
             variance=self.variance.at(self.variance.value + short),
         )
 
-    def with_noise_at_most(self, error: float) -> "Terms":
+    def with_noise_at_most(self, error: float) -> Terms:
         """An error that some model has reached is not all noise. Bias² takes what it lowers."""
         lower = max(self.noise.value - error, 0)
         return replace(

@@ -29,13 +29,13 @@ class Estimate:
     def to_dict(self) -> dict[str, float]:
         return {"value": self.value, "low": self.low, "high": self.high}
 
-    def within(self, least: float = -inf, most: float = inf) -> "Estimate":
+    def within(self, least: float = -inf, most: float = inf) -> Estimate:
         """Move all three numbers into a range."""
         return Estimate(*(min(max(x, least), most) for x in (self.value, self.low, self.high)))
 
-    def at(self, value: float) -> "Estimate":
+    def at(self, value: float) -> Estimate:
         """Move the value, and stretch the interval if it must to hold it."""
         return Estimate(value, min(self.low, value), max(self.high, value))
 
-    def widened(self, down: float = 0.0, up: float = 0.0) -> "Estimate":
+    def widened(self, down: float = 0.0, up: float = 0.0) -> Estimate:
         return Estimate(self.value, self.low - down, self.high + up)

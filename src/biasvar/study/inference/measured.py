@@ -23,28 +23,28 @@ class Measured:
     influence: FloatArray
     other_errors: Mapping[Hashable, float] = field(default_factory=dict)
 
-    def __add__(self, other: "Measured") -> "Measured":
+    def __add__(self, other: Measured) -> Measured:
         other_errors = {
             source: self.other_errors.get(source, 0.0) + other.other_errors.get(source, 0.0)
             for source in {**self.other_errors, **other.other_errors}
         }
         return Measured(self.value + other.value, self.influence + other.influence, other_errors)
 
-    def __mul__(self, factor: float) -> "Measured":
+    def __mul__(self, factor: float) -> Measured:
         other_errors = {source: factor * error for source, error in self.other_errors.items()}
         return Measured(float(factor * self.value), factor * self.influence, other_errors)
 
-    def __sub__(self, other: "Measured") -> "Measured":
+    def __sub__(self, other: Measured) -> Measured:
         return self + other * -1
 
-    def at(self, value: float) -> "Measured":
+    def at(self, value: float) -> Measured:
         return replace(self, value=float(value))
 
-    def with_error(self, error: float) -> "Measured":
+    def with_error(self, error: float) -> Measured:
         """Add a new, independent source of error."""
         return replace(self, other_errors={**self.other_errors, object(): float(error)})
 
-    def share_of(self, whole: "Measured") -> "Measured":
+    def share_of(self, whole: Measured) -> Measured:
         if whole.value <= 0:
             return self * 0
         share = self.value / whole.value

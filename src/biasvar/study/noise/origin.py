@@ -34,7 +34,7 @@ class Origin:
     quantiles: NDArray[Any]
 
     @staticmethod
-    def of(setting: Setting) -> "Origin":
+    def of(setting: Setting) -> Origin:
         sample = setting.sample
         target, some = sample.target, spaced(len(sample), _ROWS_KEPT)
         ordered = np.sort(by_frequency(target.values) if target.classes else target.values)
@@ -51,7 +51,7 @@ class Origin:
             ordered[some],
         )
 
-    def differs_from(self, other: "Origin") -> str | None:
+    def differs_from(self, other: Origin) -> str | None:
         """Say why this floor does not hold for the other table. Refuse if that has another y."""
         if self.target != other.target and (self.inputs == other.inputs or self._unlike(other)):
             raise InputError(
@@ -66,7 +66,7 @@ class Origin:
             return "other groups, times, weights or order of rows"
         return None if self.inputs == other.inputs else "other columns"
 
-    def _unlike(self, other: "Origin") -> bool:
+    def _unlike(self, other: Origin) -> bool:
         renamed = self.name != other.name and "y" not in (self.name, other.name)
         chance = ks_2samp(self.quantiles, other.quantiles, method="asymp").pvalue
         return bool(self.values != other.values and (renamed or chance < _BY_CHANCE))

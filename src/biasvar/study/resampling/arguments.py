@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy.stats import rankdata
 from sklearn import get_config
 from sklearn.pipeline import Pipeline
 
+from biasvar.checks import parameters_taken
 from biasvar.models.prepare import unprepared
 from biasvar.numerics.arrays import BoolArray, IntArray
 from biasvar.study.data.copies import renumbered
@@ -31,7 +31,7 @@ def weight_keyword(model: Any) -> str | None:
     if inner is not None:
         keyword = weight_keyword(inner)
     else:
-        taken = signature(last.fit).parameters.values()
+        taken = parameters_taken(last.fit).values()
         takes = any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in taken)
         keyword = "sample_weight" if getattr(last, "takes_weights", takes) else None
     routed = get_config()["enable_metadata_routing"]
@@ -69,7 +69,7 @@ class Arguments:
     stops_early: bool
 
     @staticmethod
-    def of(model: Any, sample: Sample) -> "Arguments":
+    def of(model: Any, sample: Sample) -> Arguments:
         keyword = None if sample.weights is None else weight_keyword(model)
         return Arguments(sample, keyword, stops_early(model, sample.extras))
 
@@ -128,7 +128,7 @@ def _fit_stopping(model: Any, X: Any, y: Any, keywords: dict[str, Any], *held: A
     kinds = lineage(learner)
     # The user's own validation rows may be among those that are tested.
     keywords = {key: value for key, value in keywords.items() if key not in _OWN_VALIDATION}
-    if "eval_X" in signature(learner.fit).parameters:
+    if "eval_X" in parameters_taken(learner.fit):
         keywords |= {"eval_X": X_held, "eval_y": y_held}
     else:
         keywords["eval_set"] = [(X_held, y_held)]

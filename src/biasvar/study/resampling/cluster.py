@@ -35,7 +35,7 @@ class _Parcel(WorkerPlugin):  # type: ignore[misc]
 
 
 class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, file: io.BytesIO, cluster: "Cluster") -> None:
+    def __init__(self, file: io.BytesIO, cluster: Cluster) -> None:
         super().__init__(file)
         self.cluster = cluster
 

@@ -41,7 +41,7 @@ def open_study(
         "the luck of choosing, so the error and the variance may be too low."
     )
     setting = replace(setting, options={**setting.options, "tune_once": chosen}, notes=(note,))
-    return Opening(list(map(_holding, models, held)), setting, held)
+    return Opening(list(map(_holding, models, held, strict=True)), setting, held)
 
 
 def _tuned(model: Any, setting: Setting) -> dict[str, Any]:

@@ -44,7 +44,7 @@ class Plan:
         near = sum(np.mean([len(s.train) for s in size[0]]) for size in self.sizes[:3])
         return float(real + self.twin_fits * near) / len(panels[0][0].train) + sum(self.growths)
 
-    def with_twin_rows(self, most: float) -> "Plan":
+    def with_twin_rows(self, most: float) -> Plan:
         """Leave out the twin's fits that would take more than so many times the table's rows."""
         if most < 1:
             return replace(self, twin_fits=0, growths=())

@@ -65,7 +65,7 @@ class Trials:
         return abs(level.variance.value) + level.spread < _SLIGHT * level.risk.value
 
     @staticmethod
-    def of(levels: list[Level], by_row: Callable[[], RowTerms], notes: list[str]) -> "Trials":
+    def of(levels: list[Level], by_row: Callable[[], RowTerms], notes: list[str]) -> Trials:
         """Take a level for each size of the plan. The first two have a risk, and no variance."""
         whole, folds, *smaller = levels
         return Trials(folds.rows, folds.risk, whole.risk, smaller, by_row, notes)

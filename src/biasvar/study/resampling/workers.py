@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
@@ -24,9 +24,6 @@ from biasvar.study.resampling.progress import Pace, ProgressBar
 _WORTH_PROCESSES_SECONDS = 5.0  # starting them takes about half of this
 _BATCH_SECONDS = 0.5
 _started_processes: set[int] = set()  # ids of this process, or of those that it was forked from
-
-Task = TypeVar("Task")
-Output = TypeVar("Output")
 
 
 @dataclass
@@ -43,7 +40,7 @@ class Workers:
         ):
             raise InputError(f"n_jobs must be a count of workers, or -1, not {self.n_jobs!r}.")
 
-    def map(
+    def map[Task, Output](
         self,
         work: Callable[[Task], Output],
         tasks: list[Task],
@@ -72,7 +69,7 @@ class Workers:
                 bar.advance(len(batch), self.pace.outlook())
         return outcomes
 
-    def _batches(
+    def _batches[Task, Output](
         self, work: Callable[[Task], Output], tasks: list[Task], threads: bool
     ) -> Iterator[list[Output]]:
         if hasattr(backend := get_active_backend()[0], "client"):  # the caller chose Dask
@@ -136,13 +133,17 @@ def _interrupts_ignored() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
 
 
-def _configured(config: dict[str, Any], work: Callable[[Task], Output], task: Task) -> Output:
+def _configured[Task, Output](
+    config: dict[str, Any], work: Callable[[Task], Output], task: Task
+) -> Output:
     """scikit-learn's config is each thread's own, so the caller's travels with the work."""
     with config_context(**config):
         return work(task)
 
 
-def _run_for(caller: int, work: Callable[[Task], Output], tasks: list[Task]) -> list[Output]:
+def _run_for[Task, Output](
+    caller: int, work: Callable[[Task], Output], tasks: list[Task]
+) -> list[Output]:
     if os.getppid() == caller:
         _end_with(caller)
     return _run(work, tasks)
@@ -160,6 +161,6 @@ def _end_with(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _run(work: Callable[[Task], Output], tasks: list[Task]) -> list[Output]:
+def _run[Task, Output](work: Callable[[Task], Output], tasks: list[Task]) -> list[Output]:
     with one_thread(), parallel_config("sequential"):
         return [work(task) for task in tasks]

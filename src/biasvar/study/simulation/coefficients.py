@@ -40,7 +40,7 @@ class Coefficients:
     @staticmethod
     def of(
         terms: list[str], truth: FloatArray, mean: FloatArray, variance: FloatArray
-    ) -> "Coefficients":
+    ) -> Coefficients:
         bias = mean - truth
         mse = bias**2 + variance
         totals = float(bias @ bias), float(variance.sum()), float(mse.sum())

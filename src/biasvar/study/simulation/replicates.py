@@ -54,7 +54,7 @@ class MeanAndVariance:
     variance: FloatArray
 
     @staticmethod
-    def of(means: FloatArray, variances: FloatArray | float = 0.0) -> "MeanAndVariance":
+    def of(means: FloatArray, variances: FloatArray | float = 0.0) -> MeanAndVariance:
         """Join rounds (the first axis), each with its own mean and variance given its inputs."""
         return MeanAndVariance(
             means.mean(axis=0), np.mean(variances + means.var(axis=0)[None], axis=0)

@@ -124,7 +124,7 @@ def _regular_top(stream: BinaryIO, header_row: int | None) -> tuple[pl.DataFrame
         rows += islice(records, top_rows(max(1, *map(len, rows))))
         written, lengths = _grid(iter(rows))
         header = find_header(grid := _trimmed(written), header_row)
-    except (InputError, UnicodeDecodeError):
+    except InputError, UnicodeDecodeError:
         return None
     irregular = (
         not 0 <= header < grid.height - 1

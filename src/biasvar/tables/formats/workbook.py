@@ -45,12 +45,12 @@ def read_workbook(
         largest = max(s.height * s.width for s in sheets)
         chosen = next(s for s in sheets if 5 * s.height * s.width >= largest)
         numbers = book.load_sheet(chosen.name, header_row=None, skip_rows=0, dtypes="float")
-        written = pl.DataFrame(map(_cells, chosen.to_polars(), numbers.to_polars()))
+        written = pl.DataFrame(map(_cells, chosen.to_polars(), numbers.to_polars(), strict=True))
         grid = written.select(pl.all().str.strip_chars().replace("", None))
         if any(cells.str.contains(TWO_READINGS).any() for cells in grid):
             # Only a cell stored as a number converts to a truth value.
             stored = book.load_sheet(chosen.name, header_row=None, skip_rows=0, dtypes="boolean")
-            grid = pl.DataFrame(map(_settled, grid, stored.to_polars()))
+            grid = pl.DataFrame(map(_settled, grid, stored.to_polars(), strict=True))
     except (*_DAMAGE, fastexcel.FastExcelError) as error:
         raise InputError(
             "It is damaged, has a password or is not a workbook. Save it again as .xlsx or CSV."

@@ -66,10 +66,10 @@ class Blend:
             matrix[rows] += share * smoother.weights(at[rows])
         return matrix
 
-    def on(self, points: Points) -> "Blend":
+    def on(self, points: Points) -> Blend:
         return replace(self, smoothers=[smoother.on(points) for smoother in self.smoothers])
 
-    def corrected(self) -> "Blend":
+    def corrected(self) -> Blend:
         return replace(self, smoothers=[smoother.corrected() for smoother in self.smoothers])
 
     def curved_columns(self) -> list[int]:

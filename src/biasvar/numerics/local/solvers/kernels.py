@@ -84,7 +84,7 @@ def polynomial_like(kernel: Kernel) -> PolynomialKernel:
 def _call(function: Callable[[Any], Any], u: FloatArray) -> FloatArray:
     try:
         return np.broadcast_to(np.asarray(function(u), dtype=np.float64), u.shape)
-    except (TypeError, ValueError):  # written for one number at a time
+    except TypeError, ValueError:  # written for one number at a time
         return np.array([function(value) for value in u.tolist()], dtype=np.float64)
 
 

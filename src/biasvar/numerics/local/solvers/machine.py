@@ -10,20 +10,20 @@ import numba
 import numba.core.cgutils
 import numba.extending
 
-from biasvar.numerics.runtime.compiled import Function, fused
+from biasvar.numerics.runtime.compiled import fused
 
 _numba: Any = numba  # its extension interface is not typed
 _OPTIONS = {"error_model": "numpy", "forceinline": True}
 carray, types, intrinsic = _numba.carray, _numba.types, _numba.extending.intrinsic
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function into each kernel that calls it."""
     _numba.extending.register_jitable(**_OPTIONS)(function)
     return function
 
 
-def vectorised(function: Function) -> Function:
+def vectorised[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function for kernels to call, with its sums free to use vector instructions."""
     freedoms = {"reassoc", "contract", "nnan", "nsz"}
     _numba.extending.register_jitable(error_model="numpy", fastmath=freedoms)(function)
@@ -53,7 +53,9 @@ def _madd_doubled(a: Any, b: Any, c: Any) -> Any:
     return complex(high, low - (high - total))
 
 
-def _in_either_precision(doubled: Any) -> Callable[[Function], Function]:
+def _in_either_precision[Function: Callable[..., Any]](
+    doubled: Any,
+) -> Callable[[Function], Function]:
     """Have compiled code call `doubled` instead wherever an argument is a complex number."""
 
     def register(plain: Function) -> Function:

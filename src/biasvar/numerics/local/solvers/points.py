@@ -26,7 +26,7 @@ class Points:
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, chosen: IntArray) -> "Points":
+    def take(self, chosen: IntArray) -> Points:
         names = "x", "y", "weight", "scatter", "spare"
         return replace(self, **{name: getattr(self, name)[chosen] for name in names})
 
@@ -34,7 +34,7 @@ class Points:
         """Each point's share in its own fit: all of it, where the leverage is infinite or lost."""
         return np.minimum(self.weight * np.fmin(leverage, 1e200), 1.0)
 
-    def standardized(self) -> "Points":
+    def standardized(self) -> Points:
         """With y of mean 0 and of spread 1, so that a search can compare it with fixed limits."""
         spread = float(np.ptp(self.y)) or 1.0
         scatter = self.scatter / spread**2 if self.spare.any() else self.scatter
@@ -50,7 +50,7 @@ class SortedRows:
     starts: IntArray | None
 
     @classmethod
-    def of(cls, x: FloatArray) -> "SortedRows":
+    def of(cls, x: FloatArray) -> SortedRows:
         order, first = sort_values(x[:, 0])
         changes = first[1:] != first[:-1]
         if x.shape[1] == 1:

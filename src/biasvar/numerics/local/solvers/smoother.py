@@ -55,11 +55,11 @@ class Smoother:
         at = self.space.scaled(at)
         return direct_weights(self.space, at, np.broadcast_to(self.settle(at)[1], len(at)))
 
-    def on(self, points: Points) -> "Smoother":
+    def on(self, points: Points) -> Smoother:
         """The same setting on the same x, with other weights or another y."""
         return replace(self, space=replace(self.space, points=points))
 
-    def corrected(self) -> "Smoother":
+    def corrected(self) -> Smoother:
         """The fit less an estimate of its bias, which is a fit of higher degree."""
         terms, columns = self.space.terms, self.curved_columns()
         degree = len(terms[-1])

@@ -19,7 +19,7 @@ class Tiles:
     high: FloatArray
 
     @classmethod
-    def of(cls, columns: FloatArray, size: int) -> "Tiles":
+    def of(cls, columns: FloatArray, size: int) -> Tiles:
         """Cut the widest columns into slabs of equal counts, so that tiles follow the density."""
         rows = columns.shape[1]
         order, starts = np.arange(rows), np.array([0, rows])
