@@ -97,7 +97,7 @@ def logistic(C=np.inf, solvers=("newton-cholesky", "lbfgs"), first=(), **options
     return {
         solver: fit(
             *first,
-            sk.LogisticRegression(C=C, solver=solver, tol=1e-8, max_iter=1000, **options),
+            sk.LogisticRegression(alpha=1 / C, solver=solver, tol=1e-8, max_iter=1000, **options),
         )
         for solver in solvers
     }

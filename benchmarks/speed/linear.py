@@ -53,7 +53,7 @@ def contest(job, ours, peers, X, y, goal=2):
 def logistic_peers(X, y):
     makers = {
         solver: lambda tol, solver=solver: sk.LogisticRegression(
-            C=np.inf, solver=solver, tol=tol, max_iter=200
+            alpha=0, solver=solver, tol=tol, max_iter=200
         )
         for solver in ("newton-cholesky", "lbfgs")
     }

@@ -86,7 +86,8 @@ def test_even_quick_refits_leave_and_the_table_is_sent_once(client, on_cluster, 
     X = np.column_stack([X, np.zeros(len(X))]).astype(object)
     X[0, 3] = Tracked()
     with on_cluster():
-        bv.compare({"a": Tree(max_depth=1), "b": Tree(max_depth=2)}, X, y, noise=1.0)
+        # The budget leaves out the twin, whose rows would hold copies of that cell.
+        bv.compare({"a": Tree(max_depth=1), "b": Tree(max_depth=2)}, X, y, noise=1.0, budget=11)
     workers = sorted(client.run(os.getpid).values())
     assert sorted(map(int, (tmp_path / "arrivals").read_text().split())) == workers
     assert sorted(int(path.name[4:]) for path in tmp_path.glob("fit-*")) == workers

@@ -15,7 +15,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import ExtraTreeRegressor
 
 import biasvar as bv
-from biasvar.study.data.clones import Clones, frozen_predictor
+from biasvar.study.data.clones import Clones
+from biasvar.study.data.parts import frozen_predictor
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(60, 3)), RNG.normal(size=60)

@@ -95,6 +95,6 @@ def test_the_references_read_words(reviews, form):
     model = make_pipeline(*steps, LogisticRegression())
     dx = bv.diagnose(model, X, y, deployed=X if form == "sparse" else None, budget=14)
     assert dx.verdict == "bias"
-    assert dx.remedies[0].description == "C=10.0"
+    assert dx.remedies[0].description == "alpha=0.1"
     assert dx.noise.value < (1 - dx.remedies[0].share.value) * dx.risk.value
     assert not [note for note in dx.notes if "failed" in note or "Could not" in note]

@@ -98,11 +98,17 @@ def test_xgboost_with_a_class_of_two_rows():
     assert not d.notes
 
 
+def predicted(model, X, target):
+    read = Brier().predict
+    return fit_predictor(lambda: model, lambda m, y: m.fit(X, y), target, read, lambda: X)[1](
+        X, read
+    )
+
+
 def test_lightgbm_on_a_part_with_one_class_predicts_it():
     target = read_target(["yes", "no", "no", "no"], classify=True).take(np.arange(1, 4))
     X = np.zeros((3, 1))
-    _, predictor = fit_predictor(lambda: LGBMClassifier(verbose=-1), X, target, Brier().predict)
-    assert predictor(X).tolist() == [[0, 1]] * 3
+    assert predicted(LGBMClassifier(verbose=-1), X, target).tolist() == [[0, 1]] * 3
 
 
 def test_a_missing_class_never_passes_its_weight_to_another():
@@ -110,7 +116,7 @@ def test_a_missing_class_never_passes_its_weight_to_another():
     rows = np.flatnonzero(y != 1)
     target, model = read_target(y, classify=True), LogisticRegression(class_weight={1: 50})
     with pytest.raises(ValueError, match="class_weight"):
-        fit_predictor(lambda: model, X[rows], target.take(rows), Brier().predict)
+        predicted(model, X[rows], target.take(rows))
 
 
 @pytest.mark.parametrize("k", [35, 48])

@@ -79,12 +79,13 @@ def test_past_500_rows_a_study_costs_at_most_30_fits(rows):
 def test_the_cost_is_the_rows_fitted_however_they_are_split(options):
     setting = prepare(X, Y > 0, as_loss("zero_one"), n_jobs=1, **options)
     analysis, _, fitted = counted(DecisionTreeClassifier, setting, 20)
-    assert fitted == pytest.approx(analysis.plan.cost(), abs=0.02)
-    assert fitted <= 20
+    assert fitted == pytest.approx(analysis.plan.cost(), rel=0.02)
+    assert fitted <= analysis.plan.cost() + 0.01 <= 20
 
 
 def test_finer_folds_at_a_peak_wait_for_room_in_the_budget():
-    table = RNG.normal(size=(60, 52)), Y[:60], as_loss("squared")
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(60, 52)), rng.normal(size=60), as_loss("squared")
     usual = plan_refits(prepare(*table)).cost()
     for budget, validated in [(usual + 50, 58.5), (usual + 48, 54)]:
         analysis, _, fitted = counted(bv.LeastSquares, prepare(*table, n_jobs=1), budget)

@@ -17,7 +17,7 @@ def samples(draw):
     groups = draw(st.sampled_from([None, rng.integers(12, size=rows), time]))
     gap = None if time is None else draw(st.integers(0, 2))
     X, y = rng.normal(size=(rows, 1)), rng.normal(size=rows)
-    return check_sample(X, y, False, groups, time, gap), rng
+    return check_sample(X, y, False, {"groups": groups, "time": time, "gap": gap}), rng
 
 
 @given(samples())
@@ -51,21 +51,23 @@ def test_walking_forward_trains_only_on_the_past_less_the_gap():
     days = rng.permutation(400)
     time = np.datetime64("2024-01-01") + days
     sample = check_sample(
-        days[:, None], rng.normal(size=400), False, None, time, datetime.timedelta(5)
+        days[:, None], rng.normal(size=400), False, {"time": time, "gap": datetime.timedelta(5)}
     )
-    for split in Splitter(sample, rng).forward():
+    for split in Splitter(sample, rng).forward(5):
         assert sample.X[split.train].max() == sample.X[split.test].min() - 6
 
 
 def test_the_default_gap_outlasts_an_overlapping_target():
     steps = np.random.default_rng(0).normal(size=2004)
     y = np.convolve(steps, np.ones(5), "valid")
-    assert check_sample(y[:, None], y, False, time=np.arange(2000)).timeline.gap in (3, 4)
-    assert check_sample(y[:, None], steps[:2000], False, time=np.arange(2000)).timeline.gap == 0
+    assert check_sample(y[:, None], y, False, {"time": np.arange(2000)}).timeline.gap in (3, 4)
+    assert (
+        check_sample(y[:, None], steps[:2000], False, {"time": np.arange(2000)}).timeline.gap == 0
+    )
 
 
 def test_sorted_classes_are_spread_evenly():
     y = np.arange(150) // 50
-    sample = check_sample(np.arange(150.0)[:, None], y, True)
+    sample = check_sample(np.arange(150.0)[:, None], y, True, {})
     for split in Splitter(sample, np.random.default_rng(27)).slices(10):
         assert list(np.bincount(y[split.train])) == [5, 5, 5]

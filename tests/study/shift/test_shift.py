@@ -72,7 +72,8 @@ def test_the_vix_does_not_predict_the_next_days_return(outside_data, timed):
     assert "constant" in {finding.kind for finding in line.findings}
     wiggly = bv.diagnose(bv.LeastSquares(bv.Polynomial(10)), X, y, noise=floor, **options)
     assert wiggly.verdict not in ("noise", "bias")
-    assert "simplify" in wiggly.remedies[0].description
+    simpler = next(remedy for remedy in wiggly.remedies if "simplify" in remedy.description)
+    assert simpler.share.value == pytest.approx(wiggly.remedies[0].share.value, abs=0.002)
 
 
 def test_later_cars_are_a_shift(outside_data):

@@ -85,7 +85,7 @@ class PartitionedRows:
         starts = np.cumsum(self.sizes) - self.sizes
         return self.partitions.sum(total, add, extras or starts.tolist())
 
-    def sum(
+    def sum[Total](
         self,
         function: Callable[[Block], Total],
         add: Callable[[Total, Total], Total] = operator.add,

@@ -59,7 +59,9 @@ def _correlation_z(cells: IntArray, residual: FloatArray, squares: FloatArray) -
     """The sum of products of residuals that share a cell, over its standard error by chance."""
     sums, square_sums = np.bincount(cells, residual), np.bincount(cells, squares)
     by_chance = 2 * (square_sums @ square_sums - squares @ squares)
-    return float((sums @ sums - squares.sum()) / np.sqrt(max(by_chance, 1e-9 * squares.sum() ** 2)))
+    return float(
+        (sums @ sums - squares.sum()) / np.sqrt(np.maximum(by_chance, 1e-9 * squares.sum() ** 2))
+    )
 
 
 class CellEffects:

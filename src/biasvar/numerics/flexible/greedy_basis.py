@@ -171,7 +171,7 @@ class _Search:
         prices[1:] += _PRICE_OF_PARENT
         top = np.argsort(prices - gains / noise, axis=None, kind="stable")[:_TRIED]
         moves = (
-            self.try_move(p, j, Shape(s), prices[p, j, s], noise)
+            self.try_move(p, j, Shape(s), prices[p, j, s], float(noise))
             for p, j, s in zip(*np.unravel_index(top, gains.shape), strict=True)
         )
         return max(moves, key=lambda move: move.profit)

@@ -117,7 +117,9 @@ def _by_working_set(rows: Source, classes: int, penalty: Penalty) -> LogisticFit
             tolerance = FINE if wanting <= _FEW_COLUMNS // 4 or rounds > _ROUGH_ROUNDS else ROUGH
         pull[chosen] = 0
         near = np.count_nonzero(pull > 0.9 * penalty.alpha)
-        chosen[np.argsort(-pull)[: np.clip(near, 1, max(_FEW_COLUMNS // 2, chosen.sum()))]] = True
+        chosen[np.argsort(-pull)[: np.clip(near, 1, max(_FEW_COLUMNS // 2, int(chosen.sum())))]] = (
+            True
+        )
         narrow, taken = replace(penalty, scale=penalty.scale[chosen]), np.flatnonzero(chosen)
         some = rows.mapped(itemgetter((slice(None), taken)))
         fit = _on_all_columns(some, classes, narrow, tolerance, coef[:, np.append(True, chosen)])

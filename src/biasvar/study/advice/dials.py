@@ -142,6 +142,8 @@ def _is_idle(owner: Any, name: str) -> bool:
     """Whether the estimator's other settings take the usual meaning from the parameter."""
     if name == "learning_rate":  # XGBoost's forests have one round, which a rate would only shrink
         return bool(lineage(owner) & {"XGBRFRegressor", "XGBRFClassifier"})
+    if name == "alpha" and isinstance(getattr(owner, "C", None), Real):  # the older name overrides
+        return True
     return name in ("alpha", "C") and getattr(owner, "penalty", "") is None
 
 

@@ -12,7 +12,7 @@ from biasvar.study.inference.estimate import Estimate
 from biasvar.study.inference.measured import mean_of
 from biasvar.study.inference.scores import outputs_of
 from biasvar.study.losses.loss import Loss
-from biasvar.study.noise.blend import Blend, losses_of
+from biasvar.study.noise.blend import ReferenceBlend, losses_of
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,9 @@ class Reachable:
     gain: Estimate
 
 
-def by_references(blend: Blend | None, terms: Terms, sample: Sample, loss: Loss) -> Reachable:
+def by_references(
+    blend: ReferenceBlend | None, terms: Terms, sample: Sample, loss: Loss
+) -> Reachable:
     """Return the references' blend or the model itself, whichever is the better."""
     risk = terms.estimates()["risk"]
     if blend is None or risk.value <= terms.rounding:

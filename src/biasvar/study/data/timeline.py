@@ -57,7 +57,7 @@ class Timeline:
         steps = np.diff(means) ** 2 / (doubts[1:] + doubts[:-1] + 1e-300)
         steps = np.sort(np.delete(steps, self.blocks[seam] - 1))[:-_BREAKS]
         # Steps miss what neighbouring blocks share, the more so the more neighbouring rows do.
-        shared = max(wiggles[1:] @ wiggles[:-1] / (wiggles @ wiggles + 1e-300), 0)
+        shared = max(float(wiggles[1:] @ wiggles[:-1] / (wiggles @ wiggles + 1e-300)), 0)
         memory = (1.2 + 4.5 * shared**2) * max(float(steps.mean()) / _KEPT_OF_CHI_SQUARE, 1)
         return float(np.sqrt(memory * within.sum())), memory
 

@@ -31,7 +31,7 @@ def interpolate(rows: float, sizes: tuple[float, ...], known: tuple[Estimate, ..
 class TwinCurve:
     """A model in the twin: at cross-validation's size, at the table's, and at larger ones.
 
-    `unlearnt` is that of the twin's `Blend`.
+    `unlearnt` is that of the twin's `ReferenceBlend`.
     """
 
     validated: Point

@@ -78,7 +78,11 @@ def _named_rows(column: Column) -> IntArray:
 def _continuous(cells: Any) -> FloatArray | None:
     """Return the values of a measurement. Whole numbers may be codes, with nothing between them."""
     is_array = isinstance(cells, np.ndarray)
-    if not (cells.dtype.kind == "f" if is_array else cells.dtype.is_float()):
+    if not is_array:
+        fractions = cells.dtype.is_float()
+    else:
+        fractions = cells.dtype.kind == "f" or set(map(type, cells)) <= {float, np.float64}
+    if not fractions:
         return None
     values = np.asarray(cells if is_array else cells.to_numpy(), dtype=np.float64)
     distinct = np.unique(values[np.isfinite(values)])

@@ -6,7 +6,7 @@ No curve through smaller sizes can see that, but a refit at the larger size can.
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from biasvar.study.data.sparse import SparseInputs
 from biasvar.study.data.target import Target
 from biasvar.study.decompose.mixing import Mixed, Mixer
 from biasvar.study.noise.blend import (
-    Blend,
+    ReferenceBlend,
     blend_of,
     fit_references,
     most_trained,
@@ -61,12 +61,12 @@ class Twin:
     Nothing is built until a model is tried, and all the models of a study meet the same rows.
     """
 
-    def __init__(self, setting: Setting, blend: Blend | None) -> None:
+    def __init__(self, setting: Setting, blend: ReferenceBlend | None) -> None:
         self._setting, self._floors_blend = setting, blend
         self._samples: dict[int, Sample] = {}
 
     @cached_property
-    def found_blend(self) -> Blend | None:
+    def found_blend(self) -> ReferenceBlend | None:
         """The floor's blend, or a quicker one if the noise was given. None if there can be none."""
         setting = self._setting
         with suppress(InputError):
@@ -74,7 +74,7 @@ class Twin:
         return None
 
     @property
-    def _blend(self) -> Blend:
+    def _blend(self) -> ReferenceBlend:
         assert self.found_blend is not None
         return self.found_blend
 
@@ -151,12 +151,8 @@ class Twin:
         """The references are smoother than the truth: what they miss is in their residuals."""
         references, centre, scale = self._references
         blocks = np.split(mixed.features, range(_BLOCK_ROWS, len(mixed.features), _BLOCK_ROWS))
-        learners = self._setting.workers.map(
-            lambda block: np.einsum("rlc,l->rc", references.predict(block), self._blend.weights),
-            blocks,
-            "Simulating rows",
-            threads=True,
-        )
+        blend = partial(_blended, references, self._blend.weights)
+        learners = self._setting.workers.map(blend, blocks, "Simulating rows", threads=True)
         detail = np.sqrt(self._blend.unlearnt / 2) * self._residuals[mixed.parents].sum(axis=0)
         smooth = centre + scale * np.concatenate(learners)
         if self._setting.loss.positive:
@@ -219,6 +215,10 @@ class Twin:
     def _sparse(self, X: Any) -> SparseInputs | None:
         real = self._setting.sample.sparse
         return real and replace(real, matrix=type(real.matrix)(X))
+
+
+def _blended(references: Any, weights: FloatArray, rows: FloatArray) -> FloatArray:
+    return np.asarray(np.einsum("rlc,l->rc", references.predict(rows), weights))
 
 
 def _bounds(y: FloatArray) -> tuple[float, float]:

@@ -39,7 +39,7 @@ class ReferenceFits:
 
 
 @dataclass(frozen=True)
-class Blend:
+class ReferenceBlend:
     """The best learner that the references make, with its predictions at `rows` that it never saw.
 
     For classes they are chances. `unlearnt` is the share of its error that more rows would remove.
@@ -74,7 +74,7 @@ def most_trained(setting: Setting) -> int:
     return int(_MOST_TRAINED / max(1, len(setting.sample.target.classes) / 2))
 
 
-def blend_of(fits: ReferenceFits, setting: Setting) -> Blend:
+def blend_of(fits: ReferenceFits, setting: Setting) -> ReferenceBlend:
     sample, loss, y = setting.sample, setting.loss, setting.sample.target.values[fits.rows]
     largest, counts = fits.largest.mean(axis=0, keepdims=True), sample.weights_at(fits.rows)
     weights = stack_weights(largest, sample, fits.rows, loss)
@@ -83,8 +83,10 @@ def blend_of(fits: ReferenceFits, setting: Setting) -> Blend:
     smaller = float(counts @ losses_of(disjoint, y, loss)) or 1.0
     # The error fell by this factor as the rows doubled, and the variance is still to fall.
     fallen = min(float(counts @ losses_of(held_out[None], y, loss)) / smaller, 1)
-    steady = np.clip(counts @ loss.floor(y, disjoint) / smaller, 0, 1)
-    return Blend(fits.features, fits.rows, weights.mean(axis=0), held_out, 1 - fallen * steady)
+    steady = float(np.clip(counts @ loss.floor(y, disjoint) / smaller, 0, 1))
+    return ReferenceBlend(
+        fits.features, fits.rows, weights.mean(axis=0), held_out, 1 - fallen * steady
+    )
 
 
 def blended(fits: FloatArray, weights: FloatArray) -> FloatArray:

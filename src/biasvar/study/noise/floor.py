@@ -17,7 +17,7 @@ from biasvar.study.inference.measured import Measured, exactly, mean_of
 from biasvar.study.losses.choice import as_loss
 from biasvar.study.losses.loss import Loss, LossWords
 from biasvar.study.noise.blend import (
-    Blend,
+    ReferenceBlend,
     ReferenceFits,
     blend_of,
     blended,
@@ -47,7 +47,7 @@ class Floor:
     given: bool = False
     notes: tuple[str, ...] = ()
     row_terms: FloatArray | None = None
-    blend: Blend | None = None
+    blend: ReferenceBlend | None = None
 
     def estimate(self) -> Estimate:
         return self.level.estimate().widened(self.reach + self.hidden, self.guess).within(0)
@@ -116,7 +116,7 @@ def measure_floor(setting: Setting) -> Floor:
     return floor_of(fits, blend_of(fits, setting), setting)
 
 
-def floor_of(fits: ReferenceFits, blend: Blend, setting: Setting) -> Floor:
+def floor_of(fits: ReferenceFits, blend: ReferenceBlend, setting: Setting) -> Floor:
     """Take from the blend's held-out error what its own variance and bias are likely to add."""
     sample, loss, fitted, rows = setting.sample, setting.loss, setting.calibration, fits.rows
     target, units = sample.target.take(rows), sample.units[rows]

@@ -71,7 +71,7 @@ class WordReferences(BaseEstimator):  # type: ignore[misc]
             ridge = Ridge(10 * penalty).fit(Z, y, weights)
             return lambda rows: ridge.predict(rows)[:, None]
         known, least = np.eye(self.classes)[np.unique(y)], 0.2 / len(y)
-        model = LogisticRegression(C=1 / penalty).fit(Z, y, weights) if len(known) > 1 else None
+        model = LogisticRegression(alpha=penalty).fit(Z, y, weights) if len(known) > 1 else None
 
         def chances(rows: Any) -> FloatArray:
             made = model.predict_proba(rows) if model else np.ones((rows.shape[0], 1))

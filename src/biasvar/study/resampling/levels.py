@@ -68,8 +68,10 @@ def predict_held_out(model: Any, setting: Setting, panel: Panel, label: str) -> 
 
 def _peaks(trials: Trials) -> bool:
     """Whether the error rises with the rows, for a fit that all but passes through them."""
-    risk = trials.validation.value
-    return trials.train_error.value < 0.5 * risk and risk > 1.3 * trials.levels[0].risk.value
+    (half, *smaller), risk = trials.levels, trials.validation.value
+    rising = any(half.variance.value > 1.5 * level.variance.value for level in smaller[:1])
+    passed = rising and half.variance.value > 0.75 * half.risk.value
+    return trials.train_error.value < 0.5 * risk and (risk > 1.3 * half.risk.value or passed)
 
 
 def require_success(refits: list[Refit]) -> list[Refit]:

@@ -99,7 +99,7 @@ class Eras:
         found = []
         for name, column in zip(self.names, self.columns, strict=True):
             bins = cut(column, _BINS // 2)
-            count = bins.max() + 1
+            count = int(bins.max()) + 1
             means, doubts = bin_means(
                 residual, bins + count * self.new, 2 * count, self.error_units, weights
             )

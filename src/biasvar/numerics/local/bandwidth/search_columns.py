@@ -118,7 +118,7 @@ class _Trials:
         if levels not in self.scores:
             scored, (fit, own) = self.scored, self.fit(levels)
             # As in corrected AIC, the charge grows as the fit uses up the rows.
-            left = max(1 - (self.counts @ own + 2) / self.rows, 1e-9)
+            left = max(1 - (float(self.counts @ own) + 2) / self.rows, 1e-9)
             squares = scored.weight * (scored.y - fit) ** 2 / self.level
             score = self.say @ (squares + _PENALTY * self.noise * own / np.sqrt(left))
             self.scores[levels] = round(float(score), 6)  # so that rounding decides nothing

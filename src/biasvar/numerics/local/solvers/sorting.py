@@ -70,4 +70,4 @@ def _halves(count: int) -> list[slice]:
 def ranges(starts: IntArray, stops: IntArray) -> IntArray:
     """Every index from each start up to its stop, end to end."""
     sizes = stops - starts
-    return np.arange(sizes.sum()) + np.repeat(stops - np.cumsum(sizes), sizes)
+    return np.asarray(np.arange(sizes.sum()) + np.repeat(stops - np.cumsum(sizes), sizes))
