@@ -119,7 +119,13 @@ class Encode(_Step):
 
 
 class AsPandas(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Give a pipeline of the user's own the kind of frame that it was written for."""
+    """Give a pipeline of the user's own the kind of frame that it was written for.
+
+    If it is `flat`, as for a vectoriser, that is the one column alone.
+    """
+
+    def __init__(self, flat: bool = False) -> None:
+        self.flat = flat
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self.names_ = X.columns
@@ -130,7 +136,7 @@ class AsPandas(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
         # polars' to_pandas needs pyarrow. scikit-learn's imputers take NaN as missing, not None.
         frame = pd.DataFrame({name: X[name].to_numpy() for name in self.names_})
-        return frame.where(frame.notna(), np.nan)
+        return frame.iloc[:, 0].fillna("") if self.flat else frame.where(frame.notna(), np.nan)
 
 
 def unprepared(model: Any) -> Any:

@@ -20,7 +20,7 @@ from biasvar.checks import parameters_taken
 from biasvar.errors import InputError, unknown_name
 from biasvar.models.prepare import AsPandas, Encode, Fill, unprepared
 from biasvar.study.data.clones import unfitted
-from biasvar.study.data.parts import is_ours
+from biasvar.study.data.parts import estimator_type, is_ours, is_search
 from biasvar.study.losses.choice import as_loss
 from biasvar.tables.labels import is_labels
 
@@ -86,7 +86,7 @@ def prepared(model: Any, tables: Sequence[pl.DataFrame], *, standardize: bool = 
     parts = [model, *model.get_params().values()]
     by_name = any(name.endswith("cat_features") for name in model.get_params())  # CatBoost's
     if by_name or any(isinstance(part, Pipeline | ColumnTransformer) for part in parts):
-        step: Any = AsPandas()
+        step: Any = AsPandas(flat=len(tables[0].columns) == 1 and _reads_texts(model))
     elif is_ours(model):
         if not gaps:
             return model
@@ -99,6 +99,13 @@ def prepared(model: Any, tables: Sequence[pl.DataFrame], *, standardize: bool = 
             return model
         step = _encoding(model, tables[0], standardize)
     return Pipeline([("prepare", step), ("model", model)])
+
+
+def _reads_texts(model: Any) -> bool:
+    """Whether its first step takes a flat list of texts."""
+    if is_search(model) or isinstance(model, Pipeline):
+        return _reads_texts(model.estimator if is_search(model) else model[0])
+    return hasattr(model, "__sklearn_tags__") and not get_tags(model).input_tags.two_d_array
 
 
 def _encoding(model: Any, table: pl.DataFrame, standardize: bool) -> Encode:
@@ -174,7 +181,9 @@ def _path_of(name: str, classify: bool, y: pl.Series) -> str:
 def _estimator(path: str, settings: dict[str, Any]) -> Any:
     """Make the class at an import path, taking its keys out of `settings`; copy an object."""
     found = _imported(path)
-    if not all(hasattr(found, method) for method in ("fit", "predict", "get_params")):
+    if not all(hasattr(found, method) for method in ("fit", "get_params")) or not (
+        hasattr(found, "predict") or estimator_type(found)  # a stack has it only once fitted
+    ):
         raise InputError(f"{path} is not a scikit-learn estimator with fit and predict.")
     if not inspect.isclass(found):
         return unfitted(found)
