@@ -37,6 +37,7 @@ def counted(kind, setting, budget):
 
 # The fit to all rows costs 1. In a round, k folds and their halves cost k - 1 each, a size of
 # slices costs 1, and the twin 3 × (1 + 1.5 (k - 1) / k). Its larger sizes cost G + √G.
+# Under 9, thirds of the table stand for the halves, and cost 1.
 @pytest.mark.parametrize(
     ("budget", "cost", "rounds", "folds", "sizes"),
     [
@@ -45,8 +46,9 @@ def counted(kind, setting, budget):
         (24, 11 + 6.6 + 4 + 2, 1, 5, 5),
         (18, 11 + 6.6, 1, 5, 5),
         (12, 11, 1, 5, 5),
-        (6, 6, 1, 3, 4),
-        (5, 5, 1, 3, 3),
+        (9, 9, 1, 4, 5),
+        (6, 6, 1, 4, 4),
+        (5, 5, 1, 4, 3),
     ],
 )
 def test_a_plan_cut_to_a_budget_still_splits_the_error(budget, cost, rounds, folds, sizes):

@@ -9,8 +9,8 @@ from biasvar.study.data.sample import LARGE, column_names
 from biasvar.study.resampling.setting import Setting
 from biasvar.study.resampling.splits import Panel, Split, require_training_rows
 
-_FEWEST_FOLDS = 3  # with two, a third of a fold's training rows is less than the largest slice
-_LEAN_COST = 6.0  # three folds, their halves and one size of slices
+_FEWEST_FOLDS = 4  # on the real scorecard, one more fold is worth more than the folds' halves
+_LEAN_COST = 6.0  # those folds, thirds of the table and one size of slices
 _REMEDIES_COST = 16.0  # four, on five folds
 _MOST_GROWTH = 8.0
 _LEAST_GROWTH = 3.0  # that tells the curve's shape
@@ -23,7 +23,7 @@ _MOST_TWIN_CELLS = 4 * 10**7
 class Plan:
     """For each training size, largest first, its panels: one a round.
 
-    The sizes are all rows, cross-validation's folds, disjoint parts of those, and slices. In the
+    The sizes are all rows, cross-validation's folds, disjoint parts, and slices. In the
     twin, the first three are fitted `twin_fits` times each, and each of `growths` times the rows
     once. Costs are rows fitted / the table's rows. Fits that replace failed ones are not counted.
     """
@@ -56,7 +56,7 @@ def plan_refits(setting: Setting, reserved: float = 0.0) -> Plan:
     """Small tables get more fits, since there the luck of a split matters and fits are cheap.
 
     To meet the budget, less what is `reserved`, extra rounds go first, then extra folds, the
-    twin's larger sizes, the twin, more folds, and then the smallest sizes.
+    twin's larger sizes, the twin, one more fold, the folds' halves, and then the smallest sizes.
     """
     sample, budget = setting.sample, setting.fits_left - reserved
     rows, small = len(sample), len(sample) <= 500
@@ -67,8 +67,10 @@ def plan_refits(setting: Setting, reserved: float = 0.0) -> Plan:
     room *= not sample.wordy  # mixed rows would repeat their parents' texts
     twin_fits *= room >= twin_fits
     growth = float(np.clip(_USUAL_TWIN_ROWS / rows, 4, min(_MOST_GROWTH, room))) * (room >= 4)
+    halved = True
     while True:
-        plan = Plan(_deal(setting, rounds, folds, slices), rounds * twin_fits, (growth,), budget)
+        sizes = _deal(setting, rounds, folds, halved, slices)
+        plan = Plan(sizes, rounds * twin_fits, (growth,), budget)
         if (plan := plan.with_twin_rows(np.inf)).cost() <= budget:
             return plan
         if rounds > 1:
@@ -81,6 +83,8 @@ def plan_refits(setting: Setting, reserved: float = 0.0) -> Plan:
             twin_fits = 0
         elif folds > _FEWEST_FOLDS:
             folds -= 1
+        elif halved:
+            halved = False
         elif slices:
             slices.pop()
         else:
@@ -96,10 +100,15 @@ def fits_for_remedies(fits_left: float) -> float:
     return float(np.clip(spare / 2, one, _REMEDIES_COST)) if spare >= one else 0.0
 
 
-def _deal(setting: Setting, rounds: int, folds: int, slices: list[int]) -> list[list[Panel]]:
+def _deal(
+    setting: Setting, rounds: int, folds: int, halved: bool, slices: list[int]
+) -> list[list[Panel]]:
+    """Unless the folds are `halved`, thirds of the table measure the variance, at a cost of 1."""
     splitter, everything = setting.splitter("splits"), np.arange(len(setting.sample))
-    sizes = [[[Split(everything, everything)]]]
-    for parts in (1, setting.loss.fits_compared):
+    sizes, compared = [[[Split(everything, everything)]]], setting.loss.fits_compared
+    for parts in (1, compared)[: 1 + halved]:
         sizes.append([require_training_rows(splitter.folds(folds, parts)) for _ in range(rounds)])
+    if not halved:
+        sizes.append([require_training_rows(splitter.slices(compared + 1))])
     sizes[1][0] = [replace(split, scored=True) for split in sizes[1][0]]
     return sizes + [[splitter.slices(count) for _ in range(rounds)] for count in slices]
