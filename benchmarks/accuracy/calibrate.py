@@ -43,7 +43,7 @@ NOISE_GOALS = {"real": 0.08, "synthetic": 0.035}  # mean errors at 1,000 rows
 STEPS = [
     Step(
         ("noise",),
-        {"variance_price": [0.1, 0.3, 1], "floor_power": [0, 0.8, 0.9, 1, 1.1, 1.2]},
+        {"variance_price": [0.1, 0.3, 1], "floor_power": [0, 0.9, 1, 1.1, 1.2, 1.3]},
         {"variance_price": 1, "floor_power": 0},
     ),
     Step(
@@ -116,7 +116,8 @@ def costs(scores, step):
     if step.figures == ("noise",) and not step.interval:
         # An error that is only seen from one side would reward a floor of zero.
         usual = scores[~scores["case"].isin(["200", "300", "12000", "groups", "time"])]
-        errors = usual.groupby(["trial", "scorecard"])["error"].mean().unstack()
+        by_case = usual.groupby(["trial", "scorecard", "case"])["error"].mean()
+        errors = by_case.groupby(["trial", "scorecard"]).max().unstack()
         return (errors / pd.Series(NOISE_GOALS)).max(axis=1)
     means = scores.groupby(["trial", "scorecard"])[["error", "cover", "width"]].mean()
     if not step.interval:

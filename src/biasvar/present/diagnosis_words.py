@@ -30,11 +30,12 @@ def headline(dx: Diagnosis) -> str:
         return _unclear(dx, shares, whole)
     if dx.verdict == "noise" and dx.exact:
         return "The model is exact on this data, up to rounding."
+    measure = f" {dx.loss_words.label}" if dx.scoring else ""
     start = {
         "bias": _kind_of_bias(dx),
         "variance": "Too sensitive to its training rows",
         "shift": "The data changed",
-        "noise": "Close to the best found with these rows",
+        "noise": f"Close to the best{measure} found with these rows",
     }[dx.verdict]
     return f"{start}: {dx.verdict} is {percent(shares[dx.verdict])} of the {whole}."
 
@@ -58,7 +59,7 @@ def _aims_right(dx: Diagnosis) -> bool:
 
 def _hides_bias(dx: Diagnosis) -> bool:
     """A model that is too simple misses its training rows too, by about noise + bias²."""
-    return dx.train_error.value < dx.bias2.value / 2
+    return dx.train_error.value < max(dx.bias2.value / 2, dx.noise.low)
 
 
 def _unclear(dx: Diagnosis, shares: dict[str, float], whole: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from biasvar.errors import InputError
-from biasvar.study.advice.changes import Change, code_to_hold
+from biasvar.study.advice.changes import Change, code_to_open
 from biasvar.study.advice.decisions import Mistakes, count_mistakes
 from biasvar.study.advice.findings import Finding, constant_risk, find
 from biasvar.study.advice.miscalibration import miscalibration
@@ -142,8 +142,9 @@ def diagnosis_of(
     miscalibrated = removable is not None and removable.value > WORTH_HAVING * terms.risk.value
 
     def restate(change: Change) -> Change:
-        if opened.held[0]:
-            change = replace(change, code=f"{code_to_hold(given, opened.held[0])}\n{change.code}")
+        change = replace(
+            change, code="\n".join([*code_to_open(given, model, opened.held[0]), change.code])
+        )
         return restate_change(change) if restate_change else change
 
     remedies, notes = try_remedies(
@@ -175,7 +176,9 @@ def diagnosis_of(
         reachable_gain=best.gain,
         miscalibration=removable,
         best_score=best_score(analysis, remedies),
-        trained_for_loss=bool(aim := setting.loss.objective) and objective_of(model) == aim,
+        trained_for_loss=bool(aim := setting.loss.objective)
+        and not setting.loss.quadratic
+        and objective_of(model) == aim,
         **_about_classes(analysis),
     )
 

@@ -98,3 +98,20 @@ def test_the_references_read_words(reviews, form):
     assert dx.remedies[0].description == "alpha=0.1"
     assert dx.noise.value < (1 - dx.remedies[0].share.value) * dx.risk.value
     assert not [note for note in dx.notes if "failed" in note or "Could not" in note]
+
+
+@pytest.mark.parametrize("weights", [{"auto_class_weights": "Balanced"}, {"class_weights": [1, 9]}])
+def test_catboost_loses_its_class_weights(weights):
+    model = CatBoostClassifier(10, 0.5, 2, **weights)
+    (remedy,) = bv.diagnose(model, X, 1 * (Y > 1.8), budget=9, noise=0.05, n_jobs=1).remedies
+    assert remedy.description == "no class weights"
+    assert remedy.share.low > 0
+
+
+def test_a_remedy_for_a_function_that_classifies_can_be_fitted():
+    def fit(X, y):
+        return bv.Logistic().fit(X, y).predict_proba
+
+    dx = bv.diagnose(bv.Learner(fit), X, Y > 1.8, loss="cost:fp=1,fn=9", budget=6, noise=0.3)
+    exec(dx.remedies[0].code, names := {"model": bv.Learner(fit)})
+    assert names["model"].fit(X, Y > 1.8).predict(X).mean() > 0.2

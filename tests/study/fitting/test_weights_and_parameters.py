@@ -146,3 +146,27 @@ def test_groups_and_time_reach_a_searchs_splitter(cv, role):
     )
     values = X[rows, 0] // (10 if role == "groups" else 1)
     assert not bv.decompose(make_pipeline(search), X[rows], Y[rows], **LEAN, **{role: values}).notes
+
+
+def test_the_labels_of_classes_do_not_change_early_stopping():
+    model, y = (
+        LGBMClassifier(n_estimators=30, early_stopping_rounds=3, verbose=-1),
+        np.digitize(Y, [0, 2]),
+    )
+    first, *others = (
+        bv.decompose(model, X, each, **LEAN | {"noise": 0.1})
+        for each in (y, y + 1, np.array(list("abc"))[y])
+    )
+    assert all(other.risk == first.risk and len(other.notes) == 1 for other in others)
+
+
+def test_an_offset_is_refused():
+    with pytest.raises(bv.InputError, match="init_score would go to the fit"):
+        bv.decompose(LGBMRegressor(), X, Y, fit_params={"init_score": X[:, 1]})
+
+
+def test_under_weights_a_threshold_is_told_and_not_wrapped():
+    y, options = np.where(Y > 2, "yes", "no"), {"loss": "cost:fp=1,fn=9", "noise": 0.3}
+    dx = bv.diagnose(bv.Logistic(), X, y, sample_weight=1 + X[:, 0], budget=6, **options)
+    assert '"yes" counts as the positive class' in dx.notes[0]
+    assert any(note.startswith("Deciding by a threshold") for note in dx.notes)

@@ -9,6 +9,7 @@ from lightgbm import LGBMRegressor
 from scipy import stats
 from scipy.special import digamma, expit
 from sklearn import ensemble, linear_model, metrics
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -71,6 +72,9 @@ def test_a_deviance_splits_exactly_whatever_y_is(power, seed):
         (XGBRegressor(objective="reg:quantileerror", quantile_alpha=0.7), "quantile:0.7"),
         (XGBRegressor(objective="count:poisson"), "poisson"),
         (XGBRegressor(), "squared"),
+        (XGBRegressor(objective="reg:quantileerror", quantile_alpha=[0.7]), "quantile:0.7"),
+        (TransformedTargetRegressor(LGBMRegressor(objective="quantile")), "quantile:0.9"),
+        (TransformedTargetRegressor(linear_model.PoissonRegressor()), "squared"),
         (CatBoostRegressor(loss_function="Quantile:alpha=0.95"), "quantile:0.95"),
         (CatBoostRegressor(objective="Tweedie:variance_power=1.4"), "tweedie:1.4"),
         (CatBoostRegressor(loss_function="MAE"), "absolute"),
@@ -172,3 +176,12 @@ def test_a_cost_moves_the_threshold_to_where_theory_puts_it():
     assert dx.miscalibration.low < now - least < dx.miscalibration.high
     assert dx.remedies[0].model.threshold == pytest.approx(1 / 6, abs=0.07)
     assert str(dx).startswith("Decides at the wrong threshold")
+
+
+def test_boosting_that_overfits_rare_claims_is_steadied():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 3))
+    y = rng.gamma(rng.poisson(0.3 * np.exp(X[:, 0] / 2)), 3)
+    dx = bv.diagnose(LGBMRegressor(objective="tweedie", n_estimators=30, verbose=-1), X, y)
+    assert "Too simple" not in str(dx)
+    assert dx.remedies[0].share.low > 0

@@ -12,10 +12,19 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 import biasvar
 from biasvar.frames.table import read_columns
+from biasvar.models.learner import Learner
 from biasvar.study.advice.dials import MOST_SQUARED_COLUMNS, settings_to_try
 from biasvar.study.advice.program import Program
 from biasvar.study.data.clones import can_be_cloned, unfitted
-from biasvar.study.data.parts import is_estimator, is_ours, is_search, joined, last_step, lineage
+from biasvar.study.data.parts import (
+    is_estimator,
+    is_ours,
+    is_search,
+    joined,
+    last_step,
+    learner_of,
+    lineage,
+)
 from biasvar.study.data.sample import Sample
 from biasvar.study.losses.loss import Loss
 from biasvar.study.losses.objectives import objective_of, parameters_for
@@ -97,7 +106,20 @@ def _copy_of(model: Any, name: str, source: Program) -> str:
     return f"type({name})(**{name}.get_params())"
 
 
-def code_to_hold(model: Any, chosen: dict[str, Any]) -> str:
+def code_to_open(given: Any, studied: Any, held: dict[str, Any]) -> Iterator[str]:
+    """Yield the programs that turn the user's model into the one that was studied."""
+    path, learner = learner_of(given)
+    if (
+        isinstance(learner, Learner)
+        and learner.classify is None
+        and learner_of(studied)[1].classify
+    ):
+        yield change_parameters(given, "", {joined(path, "classify"): True}).code
+    if held:
+        yield _code_to_hold(given, held)
+
+
+def _code_to_hold(model: Any, chosen: dict[str, Any]) -> str:
     """Return the program that puts a search's choice in the search's place."""
     (source, where), (path, search) = _program(model), last_step(model)
     learner = _copy_of(search.estimator, f"{where}.estimator", source)

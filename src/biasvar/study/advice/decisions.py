@@ -68,7 +68,10 @@ def move_threshold(
         return None
     fold = rng.permutation(sample.unit_count)[sample.units[rows]] % _FOLDS
     crossed = np.array([_best(cuts, merit, some[fold[some] != i]) for i in range(_FOLDS)])
-    return _best(cuts, merit, some), under(crossed[fold], everything)
+    best = _best(cuts, merit, some)
+    if metric and best in (cuts[0], cuts[-1]):  # as for recall, which saying yes to all would win
+        return None
+    return best, under(crossed[fold], everything)
 
 
 def _best(cuts: FloatArray, merit: Callable[[float, IntArray], float], at: IntArray) -> float:

@@ -13,9 +13,7 @@ from biasvar.numerics.arrays import FloatArray, IntArray
 from biasvar.study.advice.changes import Change, changes_for
 from biasvar.study.advice.decisions import move_threshold
 from biasvar.study.advice.targeted import targeted_changes, with_threshold
-from biasvar.study.data.clones import can_be_cloned
 from biasvar.study.data.extras import Extras
-from biasvar.study.data.parts import last_step
 from biasvar.study.decompose.analysis import Analysis
 from biasvar.study.inference.estimate import Estimate
 from biasvar.study.inference.measured import mean_of
@@ -95,13 +93,17 @@ def try_remedies(
     if isinstance(before, str):
         return [], [f"No remedy was tried, since on fewer rows {before}"]
     tried, too_dear = [], 0
-    if can_be_cloned(last_step(model)[1]) and (
-        moved := move_threshold(before.outputs, rows, setting)
-    ):
+    if moved := move_threshold(before.outputs, rows, setting):
         losses = before.losses
         if not setting.loss.probabilities:
             losses = setting.loss.value(sample.target.values[rows], moved[1][:, 1])
-        tried.append(("bias", restate(with_threshold(model, moved[0])), _HeldOut(losses, moved[1])))
+        change, decided = with_threshold(analysis, moved[0]), _HeldOut(losses, moved[1])
+        if change.model is not None:
+            tried.append(("bias", restate(change), decided))
+        else:
+            notes += _threshold_note(
+                _ranked(analysis, before, [("bias", change, decided)], rows)[0]
+            )
     for number, (against, change) in enumerate(planned):
         if time.monotonic() > deadline:
             notes.append(f"Time ran out after {number} of {len(planned)} remedies.")
@@ -121,10 +123,24 @@ def try_remedies(
     return _ranked(analysis, before, tried, rows) if tried else [], notes
 
 
+def _threshold_note(remedy: Remedy) -> list[str]:
+    gain = (
+        f"raises the score by {remedy.merit}"
+        if remedy.score_gain
+        else f"lowers the error by {remedy.share:.0%}"
+    )
+    text = f"Deciding by {remedy.description} {gain}. Apply it to the model's own output."
+    return [text] if remedy.merit.low > 0 else []
+
+
 def _plan(analysis: Analysis, miscalibrated: bool) -> list[tuple[str, Change]]:
     terms, setting = analysis.terms, analysis.setting
     sizes = {"bias": terms.bias2.value + terms.reach / 2, "variance": terms.variance.value}
-    if analysis.result.heavy_tailed:
+    # A model that fits its own rows below the noise may gain by steadiness, whatever the split.
+    if (
+        analysis.result.heavy_tailed
+        or analysis.trials.train_error.value < terms.estimates()["noise"].low
+    ):
         sizes["variance"] = max(sizes.values())
     lists = [
         [

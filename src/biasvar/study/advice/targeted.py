@@ -1,5 +1,6 @@
 """Changes that something in the study points to, whatever its split."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from numbers import Integral, Real
@@ -12,25 +13,25 @@ from biasvar.study.advice.changes import Change, change_last_step, change_parame
 from biasvar.study.data.clones import can_be_cloned
 from biasvar.study.data.parts import is_search, joined, last_step, learner_of, lineage
 from biasvar.study.decompose.analysis import Analysis
-from biasvar.study.losses.objectives import objective_of, parameters_for
-from biasvar.study.resampling.arguments import stops_early
+from biasvar.study.losses.objectives import SQUARED, objective_of, parameters_for
+from biasvar.study.resampling.arguments import group_splitters, stops_early
 
 _UNWEIGHTED = {
     "class_weight": None,
-    "class_weights": None,
-    "auto_class_weights": None,
+    "auto_class_weights": "None",
     "scale_pos_weight": 1,
     "is_unbalance": False,
 }
 _CALIBRATION_FOLDS = 3
 _FEWEST_FOR_ISOTONIC = 1000  # below this it overfits, by scikit-learn's guide
 _SKEWED = 1.0
+_FRACTION = re.compile("ratio$|fraction|subsample$|colsample|learning_rate$")
 
 
 def targeted_changes(analysis: Analysis, miscalibrated: bool) -> Iterator[Change]:
     model, sample, loss = analysis.model, analysis.setting.sample, analysis.setting.loss
     path, learner = learner_of(model)
-    aim = loss.objective if objective_of(model) != loss.objective else None
+    aim = loss.objective if (objective_of(model) or SQUARED) != loss.objective else None
     if aim and (aimed := parameters_for(learner, aim)):
         settings = {joined(path, name): value for name, value in aimed.items()}
         yield change_parameters(model, f"training for the {loss.words.label}", settings)
@@ -40,7 +41,7 @@ def targeted_changes(analysis: Analysis, miscalibrated: bool) -> Iterator[Change
     last = last_step(model)[1]
     if not can_be_cloned(last) or stops_early(model, sample.extras):  # it cannot be wrapped
         return
-    if loss.classify and miscalibrated:
+    if loss.classify and miscalibrated and not any(group_splitters(last)):
         from sklearn.calibration import CalibratedClassifierCV
 
         method = "isotonic" if len(sample) > _FEWEST_FOR_ISOTONIC else "sigmoid"
@@ -55,21 +56,29 @@ def targeted_changes(analysis: Analysis, miscalibrated: bool) -> Iterator[Change
         yield change_last_step(model, "fitting the target's logarithm", wrapped)
 
 
-def with_threshold(model: Any, threshold: float) -> Change:
+def with_threshold(analysis: Analysis, threshold: float) -> Change:
+    """Its model is None where scikit-learn's wrapper could not be fitted as the user's is."""
     from sklearn.model_selection import FixedThresholdClassifier
 
-    wrapped = FixedThresholdClassifier(last_step(model)[1], threshold=threshold)
-    return replace(change_last_step(model, f"a threshold of {threshold:g}", wrapped), fits=0)
+    model, sample, last = analysis.model, analysis.setting.sample, last_step(analysis.model)[1]
+    description = f'a threshold of {threshold:g} for "{max(sample.target.classes)}"'
+    special = sample.extras or stops_early(model, sample.extras) or any(group_splitters(last))
+    if special or not can_be_cloned(last):
+        return Change(description, "", None)
+    return change_last_step(model, description, FixedThresholdClassifier(last, threshold=threshold))
 
 
 def _without_class_weights(model: Any) -> Iterator[Change]:
-    plain = {
+    plain: dict[str, Any] = {
         path: _UNWEIGHTED[name]
         for path, value in model.get_params().items()
         if (name := path.rpartition("__")[2]) in _UNWEIGHTED
         and value is not None
         and str(value) not in (str(_UNWEIGHTED[name]), "1.0")
     }
+    for path, value in model.get_params().items():
+        if path.rpartition("__")[2] == "class_weights" and value:  # CatBoost's cannot be unset
+            plain[path] = dict.fromkeys(value, 1) if isinstance(value, dict) else [1] * len(value)
     if plain:
         yield change_parameters(model, "no class weights", plain)
 
@@ -84,7 +93,8 @@ def _beyond_the_grid(model: Any, tuned: Mapping[str, Any]) -> Iterator[Change]:
     grids = [dict(grid) for grid in ([given] if isinstance(given, Mapping) else given)]
     for grid in grids:
         for key, values in grid.items():
-            if more := _further(values, tuned.get(key)):
+            most = 1 if _FRACTION.search(key) else np.inf
+            if more := [value for value in _further(values, tuned.get(key)) if value <= most]:
                 grid[key] = sorted([*np.asarray(values).tolist(), *more])
                 reached[key.rpartition("__")[2]] = more[-1]
     if reached:

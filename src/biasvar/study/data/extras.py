@@ -13,6 +13,7 @@ from biasvar.frames.vectors import require_same_order
 from biasvar.numerics.arrays import FloatArray, IntArray
 
 _ABOUT_COLUMNS = ("feature", "features", "feature_name", "feature_weights")  # ends of names
+_OFFSETS = ("init_score", "base_margin", "baseline", "offset")
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,11 @@ def check_extras(X: Any, weights: FloatArray | None, fit_params: Any) -> Extras:
     for name, value in (fit_params or {}).items():
         shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
         if shape[:1] == (len(X),) and not name.endswith(_ABOUT_COLUMNS):
+            if name.endswith(_OFFSETS):
+                raise InputError(
+                    f"{name} would go to the fit and not to the predictions, which would then be "
+                    "wrong. For exposure, predict the rate, and pass the exposure as sample_weight."
+                )
             require_same_order(X, value, name)
             by_row[name] = value
         else:

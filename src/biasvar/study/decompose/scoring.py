@@ -25,7 +25,7 @@ class ScoreLaw:
         return self.bounded(self.now.estimate())
 
     def bounded(self, score: Estimate) -> Estimate:
-        return score.within(most=max(self.perfect, score.value))
+        return score.within(most=max(self.perfect, self.now.value))
 
     def after(self, change: Estimate) -> Estimate:
         """The score once the risk has changed by that share. The power may be off by all of it."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import ClassifierTags
 from sklearn.utils.metaestimators import available_if
 
@@ -74,6 +74,10 @@ class _Recorded(BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> FloatArray:
         scores = self.outputs[:, 0]
         return np.asarray(scores / scores.sum(axis=1, keepdims=True))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        mixin = RegressorMixin if self.classes is None else ClassifierMixin
+        return float(mixin.score(self, X, y, sample_weight))
 
     def decision_function(self, X: Any) -> FloatArray:
         return self.outputs[:, 0, 1] if len(self.classes) == 2 else self.outputs[:, 0]

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from biasvar.study.data.parts import learner_of, lineage
 
 Objective = tuple[str, float | None]  # a family, and its quantile or power
@@ -18,8 +20,13 @@ class _Dialect:
     numbers: dict[str, tuple[str, float]]
 
 
-_SCIKIT = {"absolute": "absolute_error", "quantile": "quantile"}
-_TREES = _Dialect(("criterion",), {"absolute": "absolute_error", "poisson": "poisson"}, {})
+SQUARED: Objective = "squared", None
+_SCIKIT = {"squared": "squared_error", "absolute": "absolute_error", "quantile": "quantile"}
+_TREES = _Dialect(
+    ("criterion",),
+    {"squared": "squared_error", "absolute": "absolute_error", "poisson": "poisson"},
+    {},
+)
 _TWEEDIE = {"tweedie": ("tweedie_variance_power", 1.5)}
 _DIALECTS = {
     "HistGradientBoostingRegressor": _Dialect(
@@ -37,13 +44,14 @@ _DIALECTS = {
     ),
     "LGBMRegressor": _Dialect(
         ("objective", "objective_type", "app", "application", "loss"),
-        {"absolute": "l1 regression_l1 mae mean_absolute_error"}
+        {"squared": "l2", "absolute": "l1 regression_l1 mae mean_absolute_error"}
         | {name: name for name in ("quantile", "poisson", "gamma", "tweedie")},
         {"quantile": ("alpha", 0.9), **_TWEEDIE},
     ),
     "XGBRegressor": _Dialect(
         ("objective",),
         {
+            "squared": "reg:squarederror",
             "absolute": "reg:absoluteerror",
             "quantile": "reg:quantileerror",
             "poisson": "count:poisson",
@@ -53,7 +61,13 @@ _DIALECTS = {
         {"quantile": ("quantile_alpha", 0.5), **_TWEEDIE},
     ),
 }
-_CATBOOST = {"absolute": "MAE", "quantile": "Quantile", "poisson": "Poisson", "tweedie": "Tweedie"}
+_CATBOOST = {
+    "squared": "RMSE",
+    "absolute": "MAE",
+    "quantile": "Quantile",
+    "poisson": "Poisson",
+    "tweedie": "Tweedie",
+}
 _CATBOOST_NUMBERS = {"quantile": "alpha", "tweedie": "variance_power"}
 
 
@@ -61,6 +75,11 @@ def objective_of(model: Any) -> Objective | None:
     """Return what the model says that it minimises, or None if that is no loss of ours."""
     learner = learner_of(model)[1]
     kinds, given = lineage(learner), learner.get_params()
+    if "BaggingRegressor" in kinds:
+        return None if learner.estimator is None else objective_of(learner.estimator)
+    if "TransformedTargetRegressor" in kinds:  # a rising map keeps quantiles, and no mean
+        inner = None if learner.regressor is None else objective_of(learner.regressor)
+        return inner if inner and inner[0] in ("absolute", "quantile") else None
     if "QuantileRegressor" in kinds:
         return "quantile", learner.quantile
     if kinds & {"PoissonRegressor", "GammaRegressor"}:
@@ -78,7 +97,7 @@ def objective_of(model: Any) -> Objective | None:
         said = {str(given.get(key)).lower() for key in dialect.keys}
         for family in (f for f, names in dialect.spellings.items() if said & {*names.split()}):
             key, default = dialect.numbers.get(family, ("", None))
-            return family, default if given.get(key) is None else given[key]
+            return family, default if given.get(key) is None else float(np.ravel(given[key])[0])
     return None
 
 
@@ -89,7 +108,12 @@ def parameters_for(learner: Any, objective: Objective) -> dict[str, Any]:
         return {"quantile": number or 0.5}
     if "CatBoostRegressor" in kinds and family in _CATBOOST:
         setting = f":{_CATBOOST_NUMBERS[family]}={number}" if number else ""
-        return {"loss_function": _CATBOOST[family] + setting}
+        return {
+            "objective" if "objective" in learner.get_params() else "loss_function": _CATBOOST[
+                family
+            ]
+            + setting
+        }
     for dialect in (_DIALECTS[kind] for kind in kinds & _DIALECTS.keys()):
         if family in dialect.spellings:
             named = {dialect.keys[0]: dialect.spellings[family].split()[0]}

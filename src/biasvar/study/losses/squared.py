@@ -12,6 +12,7 @@ from biasvar.study.losses.loss import LossWords
 class Squared(Bregman):
     name = "squared"
     quadratic = True
+    objective = "squared", None
     words = LossWords(
         "mean squared error",
         "Error is the mean squared error: the average of (actual − predicted)², so large misses "

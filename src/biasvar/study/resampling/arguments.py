@@ -1,5 +1,6 @@
 """Hand a fit its weights, its parameters, its groups and the rows on which it stops early."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +15,15 @@ from biasvar.models.prepare import unprepared
 from biasvar.numerics.arrays import BoolArray, IntArray
 from biasvar.study.data.copies import renumbered
 from biasvar.study.data.extras import Extras
-from biasvar.study.data.parts import is_search, joined, last_step, learner_of, lineage
+from biasvar.study.data.parts import (
+    is_estimator,
+    is_search,
+    joined,
+    last_step,
+    learner_of,
+    leaves,
+    lineage,
+)
 from biasvar.study.data.sample import Sample
 
 _STOPPING_PART = 5  # a fifth of each training set
@@ -26,15 +35,17 @@ _OWN_VALIDATION = ("eval_set", "eval_X", "eval_y", "eval_names", *_STOPPING_WEIG
 
 def weight_keyword(model: Any) -> str | None:
     """Return the keyword under which `fit` takes weights, or None if it takes none."""
-    path, last = last_step(model)
+    (path, last), routed = last_step(model), get_config()["enable_metadata_routing"]
     inner = last.estimator if is_search(last) else getattr(last, "regressor", None)
     if inner is not None:
         keyword = weight_keyword(inner)
     else:
         taken = parameters_taken(last.fit).values()
         takes = any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in taken)
+        # An ensemble hands its weights to each member under that one name.
+        members = (part for part in leaves(getattr(last, "estimators", ())) if is_estimator(part))
+        takes &= routed or all(weight_keyword(part) == "sample_weight" for part in members)
         keyword = "sample_weight" if getattr(last, "takes_weights", takes) else None
-    routed = get_config()["enable_metadata_routing"]
     return keyword and ("sample_weight" if routed else joined(path, keyword))
 
 
@@ -49,11 +60,13 @@ def stops_early(model: Any, extras: Extras) -> bool:
     return patient or any("EarlyStopping" in name for name in callbacks)
 
 
-def _group_splitters(model: Any) -> Iterator[Any]:
+def group_splitters(model: Any) -> Iterator[Any]:
     """Yield each part that meets all of a fit's rows, and splits them by groups."""
     if isinstance(model, Pipeline):
         for _, step in model.steps:
-            yield from _group_splitters(step)
+            yield from group_splitters(step)
+    elif (inner := getattr(model, "regressor", None)) is not None:  # under a transformed target
+        yield from group_splitters(inner)
     elif hasattr(splitter := getattr(model, "cv", None), "split") and not isinstance(splitter, str):
         foreign = not type(splitter).__module__.startswith("sklearn.")
         if foreign or any("Group" in kind for kind in lineage(splitter)):
@@ -84,7 +97,7 @@ class Arguments:
         if self.weight_keyword:
             keywords[self.weight_keyword] = extras.weights
         if (groups := self.sample.groups_to_split) is not None:
-            for part in _group_splitters(model):
+            for part in group_splitters(model):
                 part.cv = list(part.cv.split(X, y_learnt, groups[learnt]))
         if held is None:
             model.fit(X, y, **keywords)
@@ -128,10 +141,9 @@ def _fit_stopping(model: Any, X: Any, y: Any, keywords: dict[str, Any], *held: A
     kinds = lineage(learner)
     # The user's own validation rows may be among those that are tested.
     keywords = {key: value for key, value in keywords.items() if key not in _OWN_VALIDATION}
-    if "eval_X" in parameters_taken(learner.fit):
-        keywords |= {"eval_X": X_held, "eval_y": y_held}
-    else:
-        keywords["eval_set"] = [(X_held, y_held)]
+    # LightGBM prefers eval_y, but does not number the classes in it.
+    warnings.filterwarnings("ignore", ".*eval_set")
+    keywords["eval_set"] = [(X_held, y_held)]
     if weights is not None:
         keywords |= {_STOPPING_WEIGHTS[kind]: [weights] for kind in kinds & {*_STOPPING_WEIGHTS}}
     model.fit(X, y, **({"verbose": False} if "XGBModel" in kinds else {}) | keywords)

@@ -1,5 +1,6 @@
 """What every part of one study shares: the table, the loss, the seed and the workers."""
 
+import re
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,8 @@ from biasvar.study.losses.loss import Loss
 from biasvar.study.resampling.refit import Job, Refit, refit
 from biasvar.study.resampling.splits import Panel, Splitter
 from biasvar.study.resampling.workers import Workers
+
+_ONE_SIDED = re.compile(r"^cost:| (f1|precision|recall|jaccard|average_precision|\w+_ratio)$", re.I)
 
 
 class Options(TypedDict, total=False):
@@ -116,12 +119,25 @@ def prepare(X: Any, y: Any, loss: Loss, **options: Unpack[Options]) -> Setting:
         told["budget"] = f"{budget:g}"
     else:
         raise InputError(f"budget must be a number of fits, not {budget!r}.")
+    notes = _positive_class(sample, f"{loss.name} {options.get('scoring')}")
     workers = Workers(options.get("n_jobs"), options.get("progress"))
     seed, metric = (
         check_seed(options.get("random_state", 0)),
         as_metric(options.get("scoring"), sample),
     )
-    return Setting(sample, loss, seed, workers, told, Calibration(), metric, budget, len(sample))
+    return Setting(
+        sample, loss, seed, workers, told, Calibration(), metric, budget, len(sample), notes
+    )
+
+
+def _positive_class(sample: Sample, measures: str) -> tuple[str, ...]:
+    """Name it where the order of the labels decides, and a measure treats the two unlike."""
+    classes = sample.target.classes
+    if len(classes) != 2 or set(classes) == {0, 1} or not _ONE_SIDED.search(measures):
+        return ()
+    return (
+        f'"{max(classes)}" counts as the positive class, since it is the later in sorted order.',
+    )
 
 
 def check_seed(random_state: int | None) -> int:
