@@ -12,12 +12,12 @@ class Calibration:
     # The noise floor
     variance_price: float = 0.3  # in the stack's weights, for a unit of bias²
     floor_power: float = 1.1  # of the share of the references' error that is not variance
-    floor_reach: float = 3.0  # how far the floor may fall, for what the references have to learn
+    floor_reach: float = 4.5  # how far the floor may fall, for what the references have to learn
     hidden_share: float = 0.1  # of the floor, which only far more rows would show to be a pattern
     # Standard errors of the risk and the variance
     risk_error: float = 1.0  # from the training rows, for a unit of that from the tested rows
-    variance_error: float = 0.175  # as a share of the variance
-    untwinned_variance_error: float = 0.5
+    variance_error: float = 0.25  # as a share of the variance
+    untwinned_variance_error: float = 0.4
     # The forecast of log(risk), and its standard errors
     forecast_scale: float = 0.75  # of the twin's fall
     misfit_power: float = 1.25  # of the twin's risk over the real one
@@ -25,5 +25,5 @@ class Calibration:
     slowest_decay: float = 0.5  # the least exponent of the power law
     forecast_error: float = 0.02  # at four times the rows
     forecast_relative_error: float = 0.25  # as a share of the fall
-    unlearnt_error: float = 0.25
-    untwinned_forecast_error: float = 0.7  # for the variance's share of the risk
+    unlearnt_error: float = 0.5
+    untwinned_forecast_error: float = 0.85  # for the variance's share of the risk
