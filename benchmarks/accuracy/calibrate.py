@@ -53,7 +53,7 @@ STEPS = [
     ),
     Step(("risk",), {"risk_error": [0, 0.4, 0.6, 0.8, 1, 1.2]}, interval=True),
     Step(
-        ("variance",), {"variance_error": [0.05, 0.1, 0.125, 0.15, 0.175, 0.2, 0.25]}, interval=True
+        ("variance",), {"variance_error": [0.15, 0.2, 0.25, 0.3, 0.35, 0.4]}, interval=True
     ),
     Step(
         ("variance",),

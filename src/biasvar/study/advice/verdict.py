@@ -39,7 +39,7 @@ def reach_verdict(
     for other in others:
         # As shares, the two do not inherit the doubt about the size of the whole.
         lead = (reducible[first] - reducible[other]).share_of(total).estimate(_LEAD_LEVEL)
-        if lead.low <= (0.5 * terms.reach / total.value if other == "bias" else 0):
+        if lead.low <= 0:
             return "unclear"
     if first != "shift" and shift is not None and shift.value > reducible[first].value:
         return "unclear"

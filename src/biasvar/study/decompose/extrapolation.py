@@ -75,8 +75,9 @@ def _share_by_twin(trials: Trials, points: list[Point], setting: Setting) -> tup
     left = 1 - max(trials.levels[0].systematic.value, 0) / risk * points[1].risk / points[2].risk
     corrections = np.array([kept * stray, moved, max(left - share - moved, 0)])
     # Fits with this share have about share × rows degrees of freedom, and three are compared.
-    chance = np.sqrt(np.clip(max(share, kept * real), 0, 1) / points[2].rows)
-    errors = setting.calibration.variance_error * share, kept * blur, chance, *corrections / 2
+    chance = np.sqrt(min(max(abs(share), kept * abs(real)), 1) / points[2].rows)
+    unlike = setting.calibration.variance_error * share * (1 - min(share, 1))  # of the odds
+    errors = unlike, kept * blur, chance, *corrections / 2
     return share + moved, float(np.linalg.norm(errors))
 
 
