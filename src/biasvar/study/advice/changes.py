@@ -64,7 +64,7 @@ def changes_for(model: Any, flexible: bool, loss: Loss, sample: Sample) -> list[
         swaps.append(
             replace(change, fits=_BAGS / 2 if "bagging" in description else 1, same_learner=False)
         )
-    return settings[:2] + swaps + settings[2:]
+    return settings[:1] + swaps + settings[1:]
 
 
 def _encoded(model: Any) -> Any:
@@ -175,10 +175,6 @@ def _learners(
     kinds = lineage(last)
     theirs_linear = type(last).__module__.startswith("sklearn.linear_model")
     if flexible and not sparse:
-        if theirs_linear and columns <= MOST_SQUARED_COLUMNS:
-            squares = PolynomialFeatures(2, include_bias=False)
-            squared = make_pipeline(StandardScaler(), squares, last)
-            yield "squares and products of the inputs", squared
         if not _is_boosted(last):
             boosting = either("HistGradientBoosting", max_leaf_nodes=15)
             if aim := loss.objective:  # it has no Tweedie loss, and Poisson's is the nearest
@@ -186,6 +182,10 @@ def _learners(
                     **parameters_for(boosting, ("poisson", None) if aim[0] == "tweedie" else aim)
                 )
             yield "gradient-boosted trees", boosting
+        if theirs_linear and columns <= MOST_SQUARED_COLUMNS:
+            squares = PolynomialFeatures(2, include_bias=False)
+            squared = make_pipeline(StandardScaler(), squares, last)
+            yield "squares and products of the inputs", squared
     elif flexible or not can_be_cloned(last):
         return
     elif "BaseDecisionTree" in kinds:

@@ -25,6 +25,7 @@ _UNWEIGHTED = {
 _CALIBRATION_FOLDS = 3
 _FEWEST_FOR_ISOTONIC = 1000  # below this it overfits, by scikit-learn's guide
 _SKEWED = 1.0
+_USUAL_TREES = 100
 _FRACTION = re.compile("ratio$|fraction|subsample$|colsample|learning_rate$")
 
 
@@ -37,6 +38,9 @@ def targeted_changes(analysis: Analysis, miscalibrated: bool) -> Iterator[Change
         yield change_parameters(model, f"training for the {loss.words.label}", settings)
     if loss.classify:
         yield from _without_class_weights(model)
+    if "BaseForest" in lineage(learner) and (trees := learner.n_estimators) < _USUAL_TREES:
+        more = {joined(path, "n_estimators"): 3 * trees}
+        yield replace(change_parameters(model, f"n_estimators={3 * trees}", more), fits=3)
     yield from _beyond_the_grid(model, analysis.trials.tuned)
     last = last_step(model)[1]
     if not can_be_cloned(last) or stops_early(model, sample.extras):  # it cannot be wrapped
