@@ -52,9 +52,7 @@ STEPS = [
         interval=True,
     ),
     Step(("risk",), {"risk_error": [0, 0.4, 0.6, 0.8, 1, 1.2]}, interval=True),
-    Step(
-        ("variance",), {"variance_error": [0.15, 0.2, 0.25, 0.3, 0.35, 0.4]}, interval=True
-    ),
+    Step(("variance",), {"variance_error": [0.15, 0.2, 0.25, 0.3, 0.35, 0.4]}, interval=True),
     Step(
         ("variance",),
         {"untwinned_variance_error": [0.2, 0.3, 0.4, 0.5, 0.7, 1]},

@@ -24,7 +24,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from populations import LEARNERS, SOURCES, build_learner, population
 from real_truths import TRUTHS
-from refits import refit_all, refit_learners, stored_refits
+from refits import refit_all, stored_refits, within_budget
 from yardsticks import generator
 
 from biasvar.study.inference.calibration import Calibration
@@ -70,6 +70,10 @@ def truths():
     return json.loads(TRUTHS.read_text())
 
 
+def learners(name):
+    return {learner: build_learner(learner, SOURCES[name].classes) for learner in LEARNERS}
+
+
 def refit_draw(name, design, n, draw):
     table, options = population(name), {}
     rows = table.shuffled(design, generator("table", name, design, n, draw))[:n]
@@ -79,9 +83,8 @@ def refit_draw(name, design, n, draw):
     elif design == "groups":
         options["groups"] = table.groups[rows]
     X, y = table.X.iloc[rows].reset_index(drop=True), table.y[rows]
-    models = {learner: build_learner(learner, table.classes) for learner in LEARNERS}
     loss = "brier" if table.classes else "squared"
-    return refit_all(X, y, models, loss, random_state=draw, **options)
+    return refit_all(X, y, learners(name), loss, random_state=draw, **options)
 
 
 def all_refits(cases=CASES, draws=None, label=None):
@@ -96,13 +99,6 @@ def all_refits(cases=CASES, draws=None, label=None):
         if case in cases and f"{name}/{design}/linear/{n}" in truths()
     }
     return dict(zip(tasks, Parallel(-1)(tasks.values()), strict=True))
-
-
-def within_budget(key, refits, budget, label=None):
-    """Refit the learners anew, beside the same references."""
-    models = {learner: build_learner(learner, SOURCES[key[1]].classes) for learner in LEARNERS}
-    make = partial(refit_learners, models, refits.setting, refits.references, refits.blend, budget)
-    return stored_refits("{1}-{0}-{2}-".format(*key) + f"{budget:g}", make, label)
 
 
 def judged(what, found, true, scale):
@@ -183,8 +179,7 @@ def main():
     warnings.simplefilter("ignore")
     refits = all_refits(args.cases, args.draws, args.label)
     if args.budget:
-        tasks = (delayed(within_budget)(*each, args.budget, args.label) for each in refits.items())
-        refits = dict(zip(refits, Parallel(-1)(tasks), strict=True))
+        refits = within_budget(refits, lambda key, _: learners(key[1]), args.budget, args.label)
     runs = (scored(key, each.figures(Calibration())) for key, each in refits.items())
     print_scores(pd.DataFrame([run for table in runs for run in table]), args.by)
 

@@ -7,11 +7,12 @@ them into figures, which `FORMULAS` lists, can change without a single new fit.
 import hashlib
 import pickle
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
+from joblib import Parallel, delayed
 from sklearn.pipeline import Pipeline
 from stored import CACHE
 
@@ -103,6 +104,17 @@ def refit_learners(models, setting, references, blend, budget=np.inf):
         points, fits = (analysis.twinned, twin_curve(analysis)), sum(Counted.sizes) / own.rows
         learners[name] = replace(trials, by_row=None), *points, fits
     return Refits(setting, references, blend, learners)
+
+
+def within_budget(tables, models_for, budget, label=None):
+    """Refit the learners of each table anew, beside the same references."""
+
+    def task(key, old):
+        models = models_for(key, old.setting.sample.X)
+        make = partial(refit_learners, models, old.setting, old.references, old.blend, budget)
+        return delayed(stored_refits)("{1}-{0}-{2}-".format(*key) + f"{budget:g}", make, label)
+
+    return dict(zip(tables, Parallel(-1)(task(*each) for each in tables.items()), strict=True))
 
 
 @cache

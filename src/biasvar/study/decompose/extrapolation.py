@@ -84,8 +84,8 @@ def _share_by_twin(trials: Trials, points: list[Point], setting: Setting) -> tup
 def _share_by_laws(trials: Trials, points: list[Point], setting: Setting) -> tuple[float, float]:
     """Weigh the power law against what cross-validation's risk leaves above noise + bias²."""
     level, risk, (half, validated, whole) = trials.levels[0], trials.validation, points
-    law = validated.variance / risk.value
-    blur = _measured_share(level)[1] * level.risk.value / risk.value
+    law = validated.share  # where the real risk falls faster than the law's, so does the variance
+    blur = _measured_share(level)[1] * level.risk.value / validated.risk
     kept = validated.variance / half.variance if half.variance else 1.0
     law_error = np.hypot(setting.calibration.untwinned_variance_error * law, kept * blur)
     left = 1 - validated.systematic / risk.value
