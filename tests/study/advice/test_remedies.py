@@ -140,3 +140,11 @@ def test_a_parameter_with_the_usual_meaning_is_turned_both_ways(model, tried):
 )
 def test_a_boosted_model_is_not_told_to_boost(model):
     assert "gradient-boosted trees" not in descriptions(model)
+
+
+def test_where_no_change_gains_one_goes_the_other_way():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(600, 40))
+    # The noise given is too low, so the split says bias.
+    dx = bv.diagnose(linear_model.Ridge(10), x, rng.normal(size=600), noise=0.5)
+    assert [remedy.against for remedy in dx.remedies] == ["variance", "bias", "bias", "bias"]

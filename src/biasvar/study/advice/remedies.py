@@ -30,6 +30,7 @@ _PICKING_FOLDS = 5
 _HARM = 0.005  # of AUC: the least that shows in two decimals
 
 Restate = Callable[[Change], Change]
+Aimed = list[tuple[str, Change]]  # each change with the term that it is against
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def try_remedies(
     if not seconds:
         return [], []
     model, setting, deadline = analysis.model, analysis.setting, time.monotonic() + seconds
-    sample, planned = setting.sample, _plan(analysis, miscalibrated)
+    sample, (planned, otherwise) = setting.sample, _plan(analysis, miscalibrated)
     panel, rows, notes = analysis.plan.folds[0], np.arange(len(sample)), []
     by_row = analysis.trials.by_row()
     before: _HeldOut | str = _HeldOut(
@@ -118,9 +119,20 @@ def try_remedies(
             notes.append(f"Could not try {change.description}: {after.splitlines()[0]}")
         else:
             tried.append((against, restated, after))
+        if change is planned[-1][1] and otherwise:
+            now = _merit(before, setting, rows)
+            if all(_merit(each, setting, rows) <= now for *_, each in tried):
+                planned += otherwise
+                otherwise = []
     if too_dear:
         notes.append(f"The budget had no room for {too_dear} of {len(planned)} remedies.")
     return _ranked(analysis, before, tried, rows) if tried else [], notes
+
+
+def _merit(held_out: _HeldOut, setting: Setting, rows: IntArray) -> float:
+    if setting.metric:
+        return setting.metric.of(held_out.outputs, setting.sample, rows)
+    return -float(setting.sample.weights_at(rows) @ held_out.losses)
 
 
 def _threshold_note(remedy: Remedy) -> list[str]:
@@ -133,7 +145,8 @@ def _threshold_note(remedy: Remedy) -> list[str]:
     return [text] if remedy.merit.low > 0 else []
 
 
-def _plan(analysis: Analysis, miscalibrated: bool) -> list[tuple[str, Change]]:
+def _plan(analysis: Analysis, miscalibrated: bool) -> tuple[Aimed, Aimed]:
+    """Return the changes to try, and those the other way, for when none of them gains."""
     terms, setting = analysis.terms, analysis.setting
     sizes = {"bias": terms.bias2.value + terms.reach / 2, "variance": terms.variance.value}
     # A model that fits its own rows below the noise may gain by steadiness, whatever the split.
@@ -142,18 +155,19 @@ def _plan(analysis: Analysis, miscalibrated: bool) -> list[tuple[str, Change]]:
         or analysis.trials.train_error.value < terms.estimates()["noise"].low
     ):
         sizes["variance"] = max(sizes.values())
-    lists = [
+    largest, other = sorted(sizes, key=lambda name: -sizes[name])
+    first, second = (
         [
             (name, c)
             for c in changes_for(analysis.model, name == "bias", setting.loss, setting.sample)
         ]
-        for name in sorted(sizes, key=lambda name: -sizes[name])
-        if sizes[name] >= 0.5 * max(sizes.values())
-    ]
-    by_split = [item for items in zip_longest(*lists) for item in items if item][:_MOST_BY_SPLIT]
-    largest = max(sizes, key=lambda name: sizes[name])
+        for name in (largest, other)
+    )
+    if sizes[other] >= 0.5 * sizes[largest]:
+        first, second = [item for pair in zip_longest(first, second) for item in pair if item], []
     targeted = [(largest, change) for change in targeted_changes(analysis, miscalibrated)]
-    return (targeted + by_split)[:_MOST_TRIED]
+    planned = (targeted + first[:_MOST_BY_SPLIT])[:_MOST_TRIED]
+    return (planned, second[:1]) if planned else (second[:1], [])
 
 
 def _setting_for(change: Change, setting: Setting) -> Setting:
