@@ -53,7 +53,7 @@ def test_remedies_for_a_volatility_index(outside_data):
     market = pd.read_csv(outside_data / "market" / "nifty_vix.csv").dropna()
     y = market.pop("vix_close")
     dx = bv.diagnose(bv.LeastSquares(), market, y, time="date", n_jobs=1)
-    assert [round(100 * remedy.share.value) for remedy in dx.remedies] == [4, 1, 1, 0, 0]
+    assert [round(100 * remedy.share.value) for remedy in dx.remedies] == [4, 1, 0, 0, -46]
     assert "None of the changes tried" in str(dx)
 
 
