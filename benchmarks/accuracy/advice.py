@@ -4,7 +4,7 @@
 
 Each learner is diagnosed on 1,000 rows, under its loss and under scores that suit the population.
 Then it and its remedies are refitted on fresh draws of as many rows, and tested on yet others. A
-remedy is "no worse" unless it loses by more than two standard errors of that test. Every run is
+remedy is "no worse" if it loses under 0.005: of the score, or as a share of the loss. Every run is
 kept in .cache/advice; delete that folder after a change to the product.
 """
 
@@ -94,12 +94,12 @@ def scored(run):
     for what in run.keys() & {"AUC", "Score", "Score at 10n"}:
         true, value, low, high = run[what]
         row |= {f"{what}: error": abs(value - true), f"{what}: coverage": low <= true <= high}
-    for _, true, error, _, low, high in run["remedies"][:1]:
-        row["First remedy: no worse"] = true > -2 * error
+    for _, true, _, _, low, high in run["remedies"]:
+        row["First remedy: no loss at all"] = true >= 0
+        row["First remedy: no worse"] = true > -0.005
         row["First remedy: coverage"] = low <= true <= high
-        row["First remedy: true gain"] = true
         if low > 0:
-            row["Recommended: no worse"] = true > -2 * error
+            row["Recommended: no worse"] = true > -0.005
     return row
 
 
