@@ -18,10 +18,12 @@ from biasvar.study.resampling.arguments import stops_early, weight_keyword
 from biasvar.study.resampling.levels import try_model
 from biasvar.study.resampling.plan import Plan, plan_refits
 from biasvar.study.resampling.setting import Setting
-from biasvar.study.resampling.sums import trials_in_memory
+from biasvar.study.resampling.sums import closed_forms, trials_in_memory
 from biasvar.study.resampling.trials import Trials
 
 _DOMINANT = 0.25  # of the whole error
+_SLIGHT = 0.02  # of the risk: a variance that no way of extrapolating can miss by much
+_PARAMETRIC = 0.1
 _LONGEST_NAME = 200
 _MOST_KERNEL_ROWS = 4000  # in a twin: their time grows with the square or the cube of the rows
 
@@ -120,6 +122,10 @@ def _plan_for(model: Any, setting: Setting, plan: Plan, trials: Trials) -> Plan:
     """Leave out the twin's fits that would add nothing for this model, or take too long."""
     if trials.validation.value <= setting.loss.rounding(setting.sample.target.values):
         return plan.with_twin_rows(0)
+    # The bias of plain least squares stays, and a small variance follows its power law.
+    shortcut = closed_forms(model, setting.loss)
+    if shortcut.basis is not None and not shortcut.alpha and trials.varies_less_than(_PARAMETRIC):
+        return plan.with_twin_rows(0)
     if uses_a_kernel(model):
         return plan.with_twin_rows(max(_MOST_KERNEL_ROWS / len(setting.sample), 1))
     return plan
@@ -145,7 +151,7 @@ def analysis_of(
 ) -> Analysis:
     sample, plan = setting.sample, _plan_for(model, setting, plan, trials)
     twinned, notes = None, [*setting.notes, *_fitting_notes(model, setting), *trials.notes]
-    if plan.twin_fits and not trials.steady:
+    if plan.twin_fits and not trials.varies_less_than(_SLIGHT):
         sizes = sizes_needed(trials, len(sample))
         twinned = twin.measure(model, sizes, plan.twin_fits, f"{label}, on simulated rows")
         if twinned is None:

@@ -14,9 +14,9 @@ from biasvar.study.losses.loss import Loss, LossWords
 from biasvar.study.noise.floor import check_noise
 from biasvar.study.resampling.opening import open_study
 from biasvar.study.resampling.setting import Options
-from biasvar.study.resampling.sums import closed_forms
 
 _GROWTHS = (2, 10)
+_ROUNDING = 0.01  # of a fit, since each takes whole rows
 _PEAK = 1.25  # times the risk
 
 
@@ -83,14 +83,9 @@ def learning_curve(
 def twin_curve(analysis: Analysis) -> TwinCurve | None:
     """Refit in the twin at larger sizes, unless the plan has none, or they fail."""
     model, trials, twin, plan = analysis.model, analysis.trials, analysis.twin, analysis.plan
-    rows, shortcut = len(analysis.setting.sample), closed_forms(model, analysis.setting.loss)
-    # The bias of plain least squares stays, so with its variance gone there is nothing to find.
-    if not plan.growths or (trials.steady and shortcut.basis is not None and not shortcut.alpha):
-        return None
-    if (
-        sum(plan.growths) + (0 if analysis.twinned else 2 * plan.twin_fits)
-        > analysis.setting.fits_left + 0.01
-    ):
+    rows, cost = len(analysis.setting.sample), sum(plan.growths)
+    cost += 0 if analysis.twinned else 2 * plan.twin_fits
+    if not plan.growths or cost > analysis.setting.fits_left + _ROUNDING:
         return None
     label, sizes = "Refitting on more rows", [rows * growth for growth in plan.growths]
     near = analysis.twinned or twin.measure(

@@ -10,8 +10,6 @@ from numpy.typing import ArrayLike
 from biasvar.numerics.arrays import FloatArray
 from biasvar.study.inference.measured import Measured
 
-_SLIGHT = 0.02  # of the risk
-
 
 @dataclass(frozen=True)
 class Level:
@@ -58,11 +56,10 @@ class Trials:
     notes: list[str]
     tuned: dict[str, Any] = field(default_factory=dict)
 
-    @property
-    def steady(self) -> bool:
-        """Whether the variance is so slight that no way of extrapolating it can err by much."""
+    def varies_less_than(self, share: float) -> bool:
+        """Whether the measured variance is surely under that share of its risk."""
         level = self.levels[0]
-        return abs(level.variance.value) + level.spread < _SLIGHT * level.risk.value
+        return abs(level.variance.value) + level.spread < share * level.risk.value
 
     @staticmethod
     def of(levels: list[Level], by_row: Callable[[], RowTerms], notes: list[str]) -> Trials:
