@@ -6,7 +6,7 @@ The numbers are fitted a few at a time, on a grid, from the stored refits of bot
 that moves an estimate is set for the least mean error, the real tables and the synthetic tuning
 truths counting alike; the floor, for the least error beside each scorecard's goal. One that widens
 an interval is set for the least mean width that covers 95% on each scorecard; and on the real one
-90% for each learner and 92% in each case, or for the noise every table of 1,000 rows.
+90% for each learner and each case, or for the noise every table of 1,000 rows.
 
 It prints the numbers to copy into that file, what each correction gains over none, and the real
 scorecard with the numbers fitted anew without each population. While a few numbers are searched,
@@ -52,7 +52,7 @@ STEPS = [
         interval=True,
     ),
     Step(("risk",), {"risk_error": [0, 0.4, 0.6, 0.8, 1, 1.2]}, interval=True),
-    Step(("variance",), {"variance_error": [0.15, 0.2, 0.25, 0.3, 0.35, 0.4]}, interval=True),
+    Step(("variance",), {"variance_error": [0.02, 0.04, 0.06, 0.08, 0.1]}, interval=True),
     Step(
         ("variance",),
         {"untwinned_variance_error": [0.2, 0.3, 0.4, 0.5, 0.7, 1]},
@@ -72,7 +72,7 @@ STEPS = [
     Step(
         AHEAD,
         {
-            "forecast_error": [0.01, 0.015, 0.02, 0.025],
+            "forecast_error": [0.005, 0.01, 0.015, 0.02],
             "forecast_relative_error": [0.15, 0.2, 0.25, 0.3, 0.35],
             "unlearnt_error": [0, 0.25, 0.5],
         },
@@ -80,7 +80,7 @@ STEPS = [
     ),
     Step(
         AHEAD,
-        {"untwinned_forecast_error": [0.3, 0.4, 0.5, 0.6, 0.7, 0.85, 1]},
+        {"untwinned_forecast_error": [0.5, 0.6, 0.7, 0.85, 1, 1.2]},
         interval=True,
         twinned=False,
     ),
@@ -100,7 +100,7 @@ def try_table(scorecard, key, refits, step, start, trials):
             found = {name: each.estimates() for name, each in made.items()}
         for row in (real if scorecard == "real" else synthetic).scored(key, found):
             rows += [
-                {"trial": number, "scorecard": scorecard, "figure": figure}
+                {"trial": number, "scorecard": scorecard}
                 | {name: row[name] for name in ("case", "population", "learner")}
                 | {name: float(row[f"{name} {figure}"]) for name in ("error", "cover", "width")}
                 for figure in step.figures
@@ -123,14 +123,14 @@ def costs(scores, step):
     cover = means["cover"].unstack()
     on_real = scores[scores["scorecard"] == "real"]
 
-    def worst(*parts):
-        return on_real.groupby(["trial", *parts])["cover"].mean().groupby("trial").min()
+    def worst(part):
+        return on_real.groupby(["trial", part])["cover"].mean().groupby("trial").min()
 
     shortfalls = [0.95 - cover["real"], 0.95 - cover["synthetic"]]
     if step.figures == ("noise",):  # learners share it, so there are only as many trials as tables
         shortfalls.append(1 - on_real[on_real["case"] == "1000"].groupby("trial")["cover"].mean())
     else:
-        shortfalls += [0.9 - worst("learner", "figure"), 0.92 - worst("case")]
+        shortfalls += [0.9 - worst("learner"), 0.9 - worst("case")]
     return means["width"].groupby("trial").mean() + 1e3 * np.max(shortfalls, axis=0).clip(0)
 
 

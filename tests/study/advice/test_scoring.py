@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -108,7 +109,7 @@ def test_a_remedys_gain_in_a_score_is_that_of_plain_cross_validation(model, scor
     assert gains == sorted(gains, reverse=True)
     assert dx.best_score.value >= dx.score.value
     for remedy in dx.remedies:
-        if "threshold" not in remedy.description and "boosted" not in remedy.description:
+        if not re.search("threshold|boosted|bagging", remedy.description):  # these draw at random
             assert remedy.score_gain.value == pytest.approx(score(y, held_out(remedy.model)) - now)
     (_, false_alarms), (missed, _) = metrics.confusion_matrix(y, held_out(model, "predict"))
     assert (dx.mistakes[1].missed, dx.mistakes[1].false_alarms) == (missed, false_alarms)

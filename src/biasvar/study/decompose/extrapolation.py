@@ -76,7 +76,7 @@ def _share_by_twin(trials: Trials, points: list[Point], setting: Setting) -> tup
     corrections = np.array([kept * stray, moved, max(left - share - moved, 0)])
     # Fits with this share have about share × rows degrees of freedom, and three are compared.
     chance = np.sqrt(min(max(abs(share), kept * abs(real)), 1) / points[2].rows)
-    unlike = setting.calibration.variance_error * share * (1 - min(share, 1))  # of the odds
+    unlike = setting.calibration.variance_error * np.sqrt(abs(share)) * (1 - min(share, 1))
     errors = unlike, kept * blur, chance, *corrections / 2
     return share + moved, float(np.linalg.norm(errors))
 

@@ -14,6 +14,7 @@ from biasvar.study.losses.loss import Loss, LossWords
 from biasvar.study.noise.floor import check_noise
 from biasvar.study.resampling.opening import open_study
 from biasvar.study.resampling.setting import Options
+from biasvar.study.resampling.sums import closed_forms
 
 _GROWTHS = (2, 10)
 _ROUNDING = 0.01  # of a fit, since each takes whole rows
@@ -94,7 +95,8 @@ def twin_curve(analysis: Analysis) -> TwinCurve | None:
     later = near and twin.measure(model, sizes, 1, label)
     if not (near and later and twin.found_blend):
         return None
-    return TwinCurve(near[-2], near[-1], later, twin.found_blend.unlearnt)
+    fixed = closed_forms(model, analysis.setting.loss).basis is not None  # so it finds no more
+    return TwinCurve(near[-2], near[-1], later, 0 if fixed else twin.found_blend.unlearnt)
 
 
 def learning_curve_of(analysis: Analysis) -> LearningCurve:
