@@ -21,7 +21,7 @@ class Terms:
     """`reach`, `hidden` and `guess` say how far the line between noise and bias² may be off.
 
     They are the `Floor`'s, less what the model itself has shown.
-    `luck` is the standard error that the training rows add to the risk's.
+    `luck` is the standard error that the training rows add to the risk's. The variance has its share.
     `unseen` is an error rate that so few rows could miss altogether, in any term.
     """
 
@@ -71,6 +71,7 @@ class Terms:
 
     def estimates(self) -> dict[str, Estimate]:
         risk = self.risk.with_error(self.luck).estimate().within(0)
+        variance = self.variance.with_error(self.luck * self.variance.share_of(self.risk).value)
         lower = self.reach + self.hidden
         noise = self.noise.estimate().widened(lower, self.guess).within(0, risk.high)
         least_variance = -risk.high if self.signed else 0
@@ -78,7 +79,7 @@ class Terms:
         ends = {
             "risk": risk,
             "bias2": self.bias2.estimate().widened(self.guess, lower).within(0, most_bias),
-            "variance": self.variance.estimate().within(least_variance, risk.high),
+            "variance": variance.estimate().within(least_variance, risk.high),
             "noise": noise,
         }
         return {name: end.widened(up=max(self.unseen - end.high, 0)) for name, end in ends.items()}

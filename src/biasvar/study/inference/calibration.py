@@ -16,7 +16,7 @@ class Calibration:
     hidden_share: float = 0.1  # of the floor, which only far more rows would show to be a pattern
     # Standard errors of the risk and the variance
     risk_error: float = 1.0  # from the training rows, for a unit of that from the tested rows
-    variance_error: float = 0.06  # of its share of the risk, times √share (1 − share)
+    variance_error: float = 0.04  # of its share of the risk, times √share (1 − share)
     untwinned_variance_error: float = 0.4
     # The forecast of log(risk), and its standard errors
     forecast_scale: float = 0.75  # of the twin's fall
