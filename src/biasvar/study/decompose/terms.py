@@ -21,7 +21,8 @@ class Terms:
     """`reach`, `hidden` and `guess` say how far the line between noise and bias² may be off.
 
     They are the `Floor`'s, less what the model itself has shown.
-    `luck` is the standard error that the training rows add to the risk's. The variance has its share.
+    `luck` is the standard error that the training rows add to the risk's.
+    The variance has its share of that.
     `unseen` is an error rate that so few rows could miss altogether, in any term.
     """
 
