@@ -4,6 +4,7 @@ Learners change their habits with the rows: boosting gets to split finer, or sta
 No curve through smaller sizes can see that, but a refit at the larger size can.
 """
 
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -13,6 +14,7 @@ import numpy as np
 
 from biasvar.errors import InputError
 from biasvar.numerics.arrays import FloatArray, IntArray
+from biasvar.numerics.runtime.held import held
 from biasvar.study.data.sample import Sample
 from biasvar.study.data.sparse import SparseInputs
 from biasvar.study.data.target import Target
@@ -132,7 +134,8 @@ class Twin:
         references, y, centre, scale = references_for(setting, blend.features)
         kept = setting.rng("twin truth").permutation(self._order)[: most_trained(setting)]
         references.set_params(random_state=setting.seed % 2**32)
-        with one_thread():
+        # scikit-learn swaps the warnings' filters, which studies in other threads would race on.
+        with one_thread(), held("warnings", warnings.catch_warnings):
             weights = setting.sample.extras.take(rows := blend.rows[kept]).weights
             return references.fit(blend.features.matrix[kept], y[rows], weights), centre, scale
 
