@@ -66,7 +66,7 @@ def move_threshold(
     some = np.sort(rng.permutation(everything)[:_MOST_CHOOSING])
     if len(cuts) < 3 or len({merit(cut, some) for cut in cuts[[0, len(cuts) // 2, -1]]}) == 1:
         return None
-    fold = rng.permutation(sample.unit_count)[sample.units[rows]] % _FOLDS
+    fold = sample.deal(rows, _FOLDS, rng)
     crossed = np.array([_best(cuts, merit, some[fold[some] != i]) for i in range(_FOLDS)])
     best = _best(cuts, merit, some)
     if metric and best in (cuts[0], cuts[-1]):  # as for recall, which saying yes to all would win

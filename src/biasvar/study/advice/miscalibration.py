@@ -29,9 +29,7 @@ def miscalibration(analysis: Analysis) -> Estimate | None:
         by_row.outputs[rows, 0],
         sample.weights_at(rows),
     )
-    fold = (
-        setting.rng("calibration folds").permutation(sample.unit_count)[sample.units[rows]] % _FOLDS
-    )
+    fold = sample.deal(rows, _FOLDS, setting.rng("calibration folds"))
     Y, crossed = target.matrix(), np.empty(scores.shape)
     for held in (fold == i for i in range(_FOLDS)):
         crossed[held] = _recalibrated(scores[~held], Y[~held], weights[~held], scores[held])

@@ -1,5 +1,6 @@
 """A user's model: fresh copies, each with its own seed."""
 
+from contextlib import suppress
 from copy import deepcopy
 from functools import partial
 from inspect import isfunction
@@ -16,7 +17,11 @@ _CATBOOST_LOGGING = {"verbose", "silent", "logging_level", "verbose_eval"}
 
 def unfitted(model: Any) -> Any:
     """Clone it. CatBoost copies its list of labels, for which `clone` refuses it."""
-    return clone(model, safe=False) if can_be_cloned(model) else _rebuilt(model)
+    with suppress(RuntimeError):
+        return clone(model, safe=False)
+    if type(model) in (list, tuple):
+        return type(model)(map(unfitted, model))
+    return type(model)(**{name: unfitted(v) for name, v in model.get_params(deep=False).items()})
 
 
 def can_be_cloned(model: Any) -> bool:
@@ -25,14 +30,6 @@ def can_be_cloned(model: Any) -> bool:
     except RuntimeError:
         return False
     return True
-
-
-def _rebuilt(value: Any) -> Any:
-    if type(value) in (list, tuple):
-        return type(value)(map(_rebuilt, value))
-    if can_be_cloned(value):
-        return clone(value, safe=False)
-    return type(value)(**{name: _rebuilt(v) for name, v in value.get_params(deep=False).items()})
 
 
 class Clones:

@@ -94,6 +94,10 @@ class Sample:
     def independent(self) -> bool:
         return self.groups is None and self.timeline is None
 
+    def deal(self, rows: IntArray, hands: int, rng: np.random.Generator) -> IntArray:
+        """Give each of these rows one of so many hands, at random and with its whole unit."""
+        return rng.permutation(self.unit_count)[self.units[rows]] % hands
+
     def by_unit(self, rows: IntArray) -> IntArray:
         """Put rows in an order that does not depend on the table's own."""
         return rows[np.argsort(self.units[rows], kind="stable")]

@@ -104,9 +104,8 @@ class Metric:
     def measure(self, outputs: FloatArray, sample: Sample, rows: IntArray) -> Measured:
         """Score the outputs, with a jackknife that pairs any two scores of the same rows."""
         value, rng = self.of(outputs, sample, rows), np.random.default_rng(0)
-        place = rng.permutation(sample.unit_count)[sample.units[rows]]
+        blocks = sample.deal(rows, _BLOCKS, rng)
         some = rng.permutation(len(rows)) < _MOST_JACKKNIFED
-        blocks = place % min(_BLOCKS, sample.unit_count)
         kept = (some & (blocks != block) for block in np.unique(blocks))
         others = np.array([self.of(outputs[each], sample, rows[each]) for each in kept])
         others[~np.isfinite(others)] = value  # as where a block held every row of a class
