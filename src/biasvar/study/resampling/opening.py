@@ -40,7 +40,8 @@ def open_study(
         f"The search was run once, on all rows, and its choice was held: {chosen}. That leaves out "
         "the luck of choosing, so the error and the variance may be too low."
     )
-    setting = replace(setting, options={**setting.options, "tune_once": chosen}, notes=(note,))
+    told = {**setting.options, "tune_once": chosen}
+    setting = replace(setting, options=told, notes=(note, *setting.notes))
     return Opening(list(map(_holding, models, held, strict=True)), setting, held)
 
 
